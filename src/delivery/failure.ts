@@ -1,0 +1,29 @@
+/** The causes that scripts can tell apart. */
+export type CauseCode = 'SourceError' | 'RenderError' | 'MissingCRD' | 'MissingNamespace' | 'AdmissionDenied'
+
+/**
+ * Something that a user can put right, as opposed to a bug in Lading. The message says what failed,
+ * where, and what to do, and is fit to show: it holds no secret and no path on Lading's own disk.
+ */
+export class Failure extends Error {
+  readonly code: CauseCode | undefined
+
+  constructor(message: string, options: { code?: CauseCode; cause?: unknown } = {}) {
+    super(message, { cause: options.cause })
+    this.code = options.code
+  }
+}
+
+export function sourceError(message: string, cause?: unknown): Failure {
+  return new Failure(message, { code: 'SourceError', cause })
+}
+
+export function renderError(message: string, cause?: unknown): Failure {
+  return new Failure(message, { code: 'RenderError', cause })
+}
+
+export function messageOf(error: unknown): string {
+  // Node reports a host with several refused addresses as one error with an empty message.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0])
+  return error instanceof Error ? error.message : String(error)
+}

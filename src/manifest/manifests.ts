@@ -1,0 +1,74 @@
+// Where text that users wrote becomes Kubernetes objects.
+import { dig, isMap, type Json, type JsonMap, textAt } from './json.ts'
+import type { KubeObject, Labels } from './object.ts'
+import { ManifestError, parseYaml, type YamlDocument } from './yaml.ts'
+
+/** An object and where it was written. Its name is empty if it has only `generateName`. */
+export interface Manifest {
+  object: KubeObject
+  file: string
+  line: number
+}
+
+/** The objects in a YAML or JSON stream, with lists flattened. */
+export function parseManifests(text: string, file: string): Manifest[] {
+  return parseYaml(text, file).flatMap((document) => manifestsIn(document, file))
+}
+
+export function manifestsIn({ value, line }: YamlDocument, file: string): Manifest[] {
+  const fail = (problem: string): never => {
+    throw new ManifestError(file, line, problem)
+  }
+  return flatten(value).map((item) => ({ object: toObject(item, fail), file, line }))
+}
+
+function flatten(value: Json): Json[] {
+  if (!isMap(value)) return [value]
+  if (Object.keys(value).length === 0) return []
+  if (!textAt(value, 'kind')?.endsWith('List') || value.items === undefined) return [value]
+  if (value.items === null) return []
+  return Array.isArray(value.items) ? value.items.flatMap(flatten) : [value]
+}
+
+function toObject(value: Json, fail: (problem: string) => never): KubeObject {
+  if (!isMap(value)) return fail('expected a Kubernetes object, with apiVersion, kind and metadata')
+  const apiVersion = textAt(value, 'apiVersion') || fail('the object has no apiVersion')
+  const kind = textAt(value, 'kind') || fail('the object has no kind')
+  if (!/^(?:[a-zA-Z0-9.-]+\/)?[a-zA-Z0-9-]+$/.test(apiVersion) || !/^[a-zA-Z][a-zA-Z0-9-]*$/.test(kind)) {
+    return fail('apiVersion or kind is not a valid name')
+  }
+
+  const text = (field: string): string | undefined => {
+    const found = dig(value, 'metadata', field) ?? ''
+    if (typeof found !== 'string') return fail(`metadata.${field} of the ${kind} must be a string. Quote it`)
+    // Names become parts of request paths.
+    if (/[/%]|^\.\.?$/.test(found)) return fail(`metadata.${field} of the ${kind} is not a valid name`)
+    return found || undefined
+  }
+  const strings = (field: string): Labels | undefined => {
+    const found = dig(value, 'metadata', field)
+    if (found == null) return undefined
+    if (!isMap(found)) return fail(`metadata.${field} of the ${kind} must be a map`)
+    const entries = Object.entries(found).map(([key, entry = null]) =>
+      entry === null || typeof entry === 'string'
+        ? [key, entry ?? '']
+        : fail(`metadata.${field}["${key}"] of the ${kind} must be a string. Quote it`),
+    )
+    return Object.fromEntries(entries) as Labels
+  }
+
+  const name = text('name') ?? (text('generateName') ? '' : fail(`the ${kind} has no metadata.name`))
+  const checked = {
+    name,
+    namespace: text('namespace'),
+    labels: strings('labels'),
+    annotations: strings('annotations'),
+  }
+  const metadata = Object.entries({ ...(value.metadata as JsonMap), ...checked })
+  return {
+    ...value,
+    apiVersion,
+    kind,
+    metadata: { ...Object.fromEntries(metadata.filter(([, entry]) => entry != null)), name },
+  }
+}

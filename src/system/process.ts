@@ -1,0 +1,107 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
+import { basename } from 'node:path'
+import { Failure } from '../delivery/failure.ts'
+import { killOnExit } from './warden.ts'
+
+export interface StartOptions {
+  cwd?: string
+  /** The whole environment. Nothing is inherited. */
+  env: NodeJS.ProcessEnv
+}
+
+export interface RunOptions extends StartOptions {
+  input?: string | Uint8Array
+  timeoutMs: number
+  maxOutputBytes: number
+  signal?: AbortSignal
+}
+
+export interface RunResult {
+  /** Null if a signal ended it. */
+  exitCode: number | null
+  stdout: Buffer
+  /** The end of it, if there was much. */
+  stderr: string
+}
+
+export interface Child {
+  process: ChildProcessWithoutNullStreams
+  /** Signals the program and all that it started. */
+  kill(signal?: NodeJS.Signals): void
+}
+
+const STDERR_KEPT = 64 * 1024
+
+/** Starts a program without a shell, in a process group of its own that dies with Lading. */
+export function start(program: string, args: string[], { cwd, env }: StartOptions): Child {
+  const child = spawn(program, args, { cwd, env, detached: true })
+  const { pid } = child
+  let ended = pid === undefined
+  const kill = (signal: NodeJS.Signals = 'SIGKILL'): void => {
+    try {
+      if (!ended) process.kill(-Number(pid), signal)
+    } catch {
+      // The group is already empty.
+    }
+  }
+
+  if (pid !== undefined) {
+    const release = killOnExit(pid)
+    child.once('exit', () => {
+      // What it left in the background would hold its output open.
+      kill()
+      ended = true
+      release()
+    })
+  }
+  // A program may exit without reading its input.
+  child.stdin?.on('error', () => {})
+  return { process: child, kill }
+}
+
+/**
+ * Runs a program to its end. A non-zero exit is a result, for the caller to explain. Passing a limit
+ * or failing to start is a Failure, and an abort rejects with the signal's reason.
+ */
+export function run(program: string, args: string[], options: RunOptions): Promise<RunResult> {
+  const { signal, timeoutMs, maxOutputBytes } = options
+  const name = basename(program)
+
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted()
+    const { process: child, kill } = start(program, args, options)
+    let stopped: unknown
+    const stop = (reason: unknown): void => {
+      stopped ??= reason
+      kill()
+      child.stdout?.destroy()
+      child.stderr?.destroy()
+    }
+    const abort = (): void => stop(signal?.reason)
+    const timer = setTimeout(
+      () => stop(new Failure(`${name} was stopped after ${timeoutMs / 1000} s, which is the limit`)),
+      timeoutMs,
+    )
+    signal?.addEventListener('abort', abort)
+
+    const stdout: Buffer[] = []
+    let size = 0
+    let stderr = ''
+    child.on('error', (cause) => stop(new Failure(`cannot start ${name}: ${cause.message}`, { cause })))
+    child.on('close', (exitCode) => {
+      clearTimeout(timer)
+      signal?.removeEventListener('abort', abort)
+      if (stopped) reject(stopped)
+      else resolve({ exitCode, stdout: Buffer.concat(stdout), stderr })
+    })
+    child.stdout?.on('data', (chunk: Buffer) => {
+      size += chunk.length
+      if (size <= maxOutputBytes) stdout.push(chunk)
+      else stop(new Failure(`${name} printed more than ${maxOutputBytes / 2 ** 20} MiB, which is the limit`))
+    })
+    child.stderr?.setEncoding('utf8').on('data', (text: string) => {
+      stderr = (stderr + text).slice(-STDERR_KEPT)
+    })
+    child.stdin?.end(options.input)
+  })
+}

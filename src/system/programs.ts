@@ -1,0 +1,42 @@
+/** A program that Lading runs, and the conda-forge build that it was tested with. */
+export interface Program {
+  /** The conda-forge package and its pinned version. */
+  package: string
+  pinned: string
+  versionArgs: string[]
+  /** The `major.minor` versions that will do if one is on PATH: from the first, up to but not the second. */
+  suitable: [string, string]
+}
+
+const controlPlane: Program = {
+  package: 'kubernetes-server',
+  pinned: '1.34.3',
+  versionArgs: ['--version'],
+  suitable: ['1.33', '1.36'],
+}
+
+export const PROGRAMS = {
+  helm: {
+    package: 'kubernetes-helm',
+    pinned: '4.2.0',
+    versionArgs: ['version', '--short'],
+    suitable: ['4.0', '5.0'],
+  },
+  kustomize: { package: 'kustomize', pinned: '5.8.1', versionArgs: ['version'], suitable: ['5.4', '6.0'] },
+  etcd: { package: 'etcd', pinned: '3.4.16', versionArgs: ['--version'], suitable: ['3.4', '3.7'] },
+  'kube-apiserver': controlPlane,
+  'kube-controller-manager': controlPlane,
+  'kube-scheduler': controlPlane,
+} satisfies Record<string, Program>
+
+export type ProgramName = keyof typeof PROGRAMS
+
+/** The first `major.minor.patch` in what a program says of itself. */
+export function versionIn(output: string): string | undefined {
+  return /\d+\.\d+\.\d+/.exec(output)?.[0]
+}
+
+export function isSuitable(version: string, { suitable: [from, below] }: Program): boolean {
+  const order = (other: string): number => version.localeCompare(other, 'en', { numeric: true })
+  return order(from) >= 0 && order(below) < 0
+}
