@@ -27,7 +27,7 @@ export interface RunResult {
 export interface Child {
   process: ChildProcessWithoutNullStreams
   /** Signals the program and all that it started. */
-  kill(signal?: NodeJS.Signals): void
+  kill: (signal?: NodeJS.Signals) => void
 }
 
 const STDERR_KEPT = 64 * 1024

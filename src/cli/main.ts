@@ -1,0 +1,22 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander'
+import { Failure } from '../delivery/failure.ts'
+import { ManifestError } from '../manifest/yaml.ts'
+import { createProgram } from './program.ts'
+
+// `lading render | head` closes the pipe early, which is no fault.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error
+  process.exit(0)
+})
+
+try {
+  await createProgram().parseAsync()
+} catch (error) {
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2
+  if (error instanceof Failure || error instanceof ManifestError) {
+    process.stderr.write(`error: ${error.message}\n`)
+  } else if (!(error instanceof CommanderError)) {
+    process.stderr.write(`Lading failed unexpectedly. Please report this:\n${(error as Error).stack}\n`)
+  }
+}

@@ -1,0 +1,46 @@
+import type { KindRef } from '../manifest/object.ts'
+
+/** A kind as the API server serves it. */
+export interface Resource extends KindRef {
+  plural: string
+  namespaced: boolean
+  /** Some aggregated APIs can only be listed. */
+  unwatchable?: boolean
+}
+
+export function resource(apiVersion: string, kind: string, plural: string, namespaced: boolean): Resource {
+  return { apiVersion, kind, plural, namespaced }
+}
+
+// What every cluster serves, so that no discovery is needed.
+export const CONFIG_MAPS = resource('v1', 'ConfigMap', 'configmaps', true)
+export const EVENTS = resource('v1', 'Event', 'events', true)
+export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', false)
+export const PODS = resource('v1', 'Pod', 'pods', true)
+export const SECRETS = resource('v1', 'Secret', 'secrets', true)
+export const CRDS = resource(
+  'apiextensions.k8s.io/v1',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+  false,
+)
+export const API_SERVICES = resource('apiregistration.k8s.io/v1', 'APIService', 'apiservices', false)
+
+export interface Target {
+  namespace?: string
+  name?: string
+  subresource?: string
+}
+
+export function apiPath(apiVersion: string): string {
+  return `/${apiVersion.includes('/') ? 'apis' : 'api'}/${apiVersion}`
+}
+
+export function pathOf({ apiVersion, plural, namespaced }: Resource, target: Target): string {
+  const scope = namespaced && target.namespace ? ['namespaces', target.namespace] : []
+  const parts = [...scope, plural, target.name, target.subresource].filter((part) => part !== undefined)
+  // Such a name would turn a request for one object into one for the whole collection.
+  if (parts.some((part) => /^\.{0,2}$/.test(part)))
+    throw new Error(`"${parts.join('/')}" is not a valid object path`)
+  return `${apiPath(apiVersion)}/${parts.map(encodeURIComponent).join('/')}`
+}
