@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import type { Tree, TreeEntry } from '../../src/delivery/source.ts'
 
-export type Files = Record<string, string | Buffer | { link: string }>
+export type Files = Record<string, string | Uint8Array | { link: string }>
 
 /** A Tree from paths and their contents. Folders are implied: `{ 'a/b.yaml': '…', c: { link: 'a' } }`. */
 export function memoryTree(files: Files): Tree {

@@ -1,0 +1,47 @@
+import { renderError } from '../delivery/failure.ts'
+import type { Recipe, Tool } from '../delivery/recipe.ts'
+import { type Inputs, joinPath, shown } from './inputs.ts'
+import { KUSTOMIZATION_NAMES } from './kustomize/kustomization.ts'
+
+type Listing = ReturnType<Inputs['list']>
+
+const NAMES_SHOWN = 20
+
+/** The folder to render. A wrong path must fail: an empty result would prune everything. */
+export async function findFolder(inputs: Inputs, path: string): Promise<string> {
+  const subject = `the path "${path}"`
+  const found = await inputs.find('', path, subject)
+  if (found?.type === 'directory') return found.path
+  if (found) {
+    throw renderError(`${subject} is a file. Name its folder, "${shown(joinPath(path, '..'))}", instead`)
+  }
+
+  for (let parent = joinPath(path, '..'); ; parent = joinPath(parent, '..')) {
+    const nearest = await inputs.find('', parent, subject)
+    if (nearest?.type !== 'directory') continue
+    const place = parent ? `"${parent}"` : "The repository's root"
+    throw renderError(`${subject} does not exist. ${place} holds ${summary(inputs.list(nearest.path))}`)
+  }
+}
+
+export function chooseTool({ tool, disabledTools = [] }: Recipe, listing: Listing): Tool {
+  const candidates = tool ? [tool] : toolsFor(listing)
+  return candidates.find((candidate) => !disabledTools.includes(candidate)) ?? 'directory'
+}
+
+/** Strongest first. */
+function toolsFor(listing: Listing): Tool[] {
+  const names = listing.filter(({ type }) => type !== 'directory').map(({ name }) => name)
+  const tools: Tool[] = []
+  if (names.some((name) => KUSTOMIZATION_NAMES.includes(name))) tools.push('kustomize')
+  if (names.some((name) => name.endsWith('Chart.yaml'))) tools.push('helm')
+  return tools
+}
+
+function summary(listing: Listing): string {
+  const names = listing
+    .slice(0, NAMES_SHOWN)
+    .map(({ name, type }) => (type === 'directory' ? `${name}/` : name))
+  const more = listing.length - names.length
+  return `${names.join(', ') || 'nothing'}${more > 0 ? ` and ${more} more` : ''}`
+}

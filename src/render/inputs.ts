@@ -1,0 +1,153 @@
+// The only way from a renderer to a tree. It is the security boundary, and what passes through it is
+// both the key of the render and all that the tool will find on disk.
+import { createHash } from 'node:crypto'
+import { posix } from 'node:path'
+import { renderError } from '../delivery/failure.ts'
+import type { Tree, TreeEntry } from '../delivery/source.ts'
+import { MAX_INPUT_BYTES, MAX_INPUT_FILES, MAX_LINKS, MAX_LOOKUPS, MIB, pastLimit } from './limits.ts'
+import { rememberByDigest } from './remember.ts'
+
+/** Its path holds no links. */
+export interface InputFile {
+  type: 'file'
+  path: string
+  digest: string
+  size: number
+}
+
+export type Found = InputFile | { type: 'directory'; path: string }
+
+const LONGEST_LINK = 4096
+const linkTargets = rememberByDigest<string>(MIB)
+
+/** Joins by the text alone, as Go does. The root is `''`. */
+export function joinPath(folder: string, path: string): string {
+  return posix.join(folder, path, '.').replace(/^\.$/, '')
+}
+
+/** A path for a message, where the root needs a name. */
+export function shown(path: string): string {
+  return path || '.'
+}
+
+export class Inputs {
+  readonly #tree: Tree
+  readonly #files = new Map<string, InputFile>()
+  readonly #links = new Map<string, string>()
+  readonly #folders = new Set<string>()
+  #bytes = 0
+  #lookups = 0
+
+  constructor(tree: Tree) {
+    this.#tree = tree
+  }
+
+  get files(): ReadonlyMap<string, InputFile> {
+    return this.#files
+  }
+
+  /** The links that led to something, and their targets as written. */
+  get links(): ReadonlyMap<string, string> {
+    return this.#links
+  }
+
+  /** The folders on the way, parents first. A link may pass through one that holds nothing else. */
+  get folders(): ReadonlySet<string> {
+    return this.#folders
+  }
+
+  /**
+   * What a path leads to, or undefined if nothing is there. Throws if it would leave the tree.
+   * `subject` starts any message: it names the path and who asked for it.
+   */
+  async find(folder: string, path: string, subject: string): Promise<Found | undefined> {
+    this.#count(1)
+    if (path.startsWith('/')) throw renderError(`${subject} is an absolute path. Use a relative one`)
+
+    const ahead = segments(joinPath(folder, path)).reverse()
+    const links: [path: string, target: string][] = []
+    const folders: string[] = []
+    const escape = (): Error => {
+      const link = links.at(-1)?.[0]
+      return renderError(`${subject} leads outside the repository${link ? `, through the link ${link}` : ''}`)
+    }
+
+    let found: Found = { type: 'directory', path: '' }
+    for (let name = ahead.pop(); name !== undefined; name = ahead.pop()) {
+      if (found.type === 'file') return undefined
+      if (name === '..' && found.path === '') throw escape()
+      const next: string = name === '..' ? joinPath(found.path, name) : childPath(found.path, name)
+      const entry = this.#tree.entry(next)
+      if (!entry) return undefined
+
+      if (entry.type === 'directory') {
+        folders.push(next)
+        found = { type: 'directory', path: next }
+      } else if (entry.type === 'file') {
+        found = { type: 'file', path: next, digest: entry.digest, size: entry.size }
+      } else {
+        if (links.length === MAX_LINKS) {
+          throw renderError(`${subject} is a loop of links, or a chain of more than ${MAX_LINKS}`)
+        }
+        if (entry.size === 0 || entry.size > LONGEST_LINK) return undefined
+        const target = await linkTargets(entry, async () => (await this.#tree.read(next)).toString())
+        links.push([next, target])
+        if (target.startsWith('/')) throw escape()
+        const steps = segments(target)
+        this.#count(steps.length)
+        ahead.push(...steps.reverse())
+      }
+    }
+
+    for (const [link, target] of links) this.#links.set(link, target)
+    for (const passed of folders) this.#folders.add(passed)
+    return found
+  }
+
+  /** What a folder that `find` gave holds, in byte order. Links are not followed. */
+  list(folder: string): { name: string; type: TreeEntry['type'] | undefined }[] {
+    const names = this.#tree.list(folder)
+    this.#count(names.length)
+    return names.map((name) => ({ name, type: this.#tree.entry(childPath(folder, name))?.type }))
+  }
+
+  /** Makes a file part of the render without fetching it. */
+  add(file: InputFile): void {
+    if (this.#files.has(file.path)) return
+    this.#files.set(file.path, file)
+    this.#bytes += file.size
+    if (this.#files.size > MAX_INPUT_FILES) {
+      throw pastLimit(`${file.path}: the render reads more than ${MAX_INPUT_FILES} files`)
+    }
+    if (this.#bytes > MAX_INPUT_BYTES) {
+      throw pastLimit(`${file.path}: the render reads more than ${MAX_INPUT_BYTES / MIB} MiB`)
+    }
+  }
+
+  /** The content of a file that was added. Any other could change without changing the key. */
+  read(file: InputFile): Promise<Buffer> {
+    if (!this.#files.has(file.path)) throw new Error(`${file.path} is read without being an input`)
+    return this.#tree.read(file.path)
+  }
+
+  /** Names the files and links. The walk is sequential, so their order follows from their content. */
+  digest(): string {
+    const hash = createHash('sha256')
+    for (const { path, digest } of this.#files.values()) hash.update(`file\0${path}\0${digest}\0`)
+    for (const [path, target] of this.#links) hash.update(`link\0${path}\0${target}\0`)
+    return hash.digest('hex')
+  }
+
+  #count(lookups: number): void {
+    this.#lookups += lookups
+    if (this.#lookups > MAX_LOOKUPS) throw pastLimit(`the render looks at more than ${MAX_LOOKUPS} paths`)
+  }
+}
+
+function childPath(folder: string, name: string): string {
+  return folder ? `${folder}/${name}` : name
+}
+
+function segments(path: string): string[] {
+  return path.split('/').filter((name) => name !== '' && name !== '.')
+}

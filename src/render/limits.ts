@@ -1,0 +1,24 @@
+import { type Failure, renderError } from '../delivery/failure.ts'
+
+export const MIB = 2 ** 20
+
+/** For one run of a tool. */
+export const TIMEOUT_MS = 90_000
+/** What a tool prints, or what a directory's files hold. All of it is parsed in this process. */
+export const MAX_OUTPUT_BYTES = 32 * MIB
+export const MAX_INPUT_BYTES = 100 * MIB
+export const MAX_INPUT_FILES = 20_000
+/** The archives in one chart, unpacked. */
+export const MAX_UNPACKED_BYTES = 64 * MIB
+/** Paths looked at. Links and globs can multiply these while the files stay few. */
+export const MAX_LOOKUPS = 200_000
+/** Links followed for one path. Every supported system follows at least as many. */
+export const MAX_LINKS = 32
+/** Kustomizations built for one render. A base counts each time it is included. */
+export const MAX_KUSTOMIZATIONS = 5000
+/** Linux refuses a longer argument than 128 KiB. */
+export const MAX_ARGUMENT_BYTES = 120 * 1024
+
+export function pastLimit(problem: string): Failure {
+  return renderError(`${problem}, which is the limit`)
+}

@@ -1,0 +1,63 @@
+import { renderError } from '../delivery/failure.ts'
+import type { Capabilities, Recipe, Tool } from '../delivery/recipe.ts'
+import type { Tree } from '../delivery/source.ts'
+import { digestOf } from '../manifest/json.ts'
+import type { Manifest } from '../manifest/manifests.ts'
+import { ManifestError } from '../manifest/yaml.ts'
+import { chooseTool, findFolder } from './detect.ts'
+import { prepareDirectory } from './directory.ts'
+import { prepareHelm } from './helm/template.ts'
+import { Inputs, joinPath } from './inputs.ts'
+import { prepareKustomize } from './kustomize/build.ts'
+import type { Renderer } from './renderer.ts'
+
+export interface RenderRequest {
+  tree: Tree
+  recipe: Recipe
+  /** Absent when there is no cluster to ask. */
+  capabilities?: Capabilities
+}
+
+export interface PreparedRender {
+  tool: Tool
+  /** A digest of the files read and of the options that this tool uses; never of the commit. */
+  inputKey: string
+  /** The input key, the tool's version, and the capabilities that the tool can see. */
+  cacheKey: string
+  /** The objects as the tool gave them, with no namespace or mark added. An abort rejects with its reason. */
+  run(signal?: AbortSignal): Promise<Manifest[]>
+}
+
+const RENDERERS: Record<Tool, Renderer> = {
+  directory: prepareDirectory,
+  helm: prepareHelm,
+  kustomize: prepareKustomize,
+}
+
+/**
+ * Works out what a render would read, cheaply enough to do for every application on every commit.
+ * Caching results and limiting concurrency are the caller's. Both steps fail with a RenderError,
+ * except that a failure to read the tree passes through.
+ *
+ * @example
+ * const render = await prepareRender({ tree, recipe, capabilities })
+ * const manifests = cache.get(render.cacheKey) ?? (await render.run(signal))
+ */
+export async function prepareRender({ tree, recipe, capabilities }: RenderRequest): Promise<PreparedRender> {
+  const inputs = new Inputs(tree)
+  const folder = await findFolder(inputs, recipe.path)
+  const tool = chooseTool(recipe, inputs.list(folder))
+  const walked = await RENDERERS[tool]({ inputs, folder, recipe, capabilities }).catch(asRenderError)
+
+  const inputKey = digestOf([tool, joinPath('', recipe.path), recipe[tool], inputs.digest()])
+  return {
+    tool,
+    inputKey,
+    cacheKey: digestOf([inputKey, walked.circumstances]),
+    run: (signal) => walked.run(signal).catch(asRenderError),
+  }
+}
+
+function asRenderError(error: unknown): never {
+  throw error instanceof ManifestError ? renderError(error.message, error) : error
+}

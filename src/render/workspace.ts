@@ -1,0 +1,133 @@
+// Runs a tool in a private folder that holds its inputs and nothing else.
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { messageOf, renderError } from '../delivery/failure.ts'
+import { decodeText } from '../manifest/yaml.ts'
+import { withScratch } from '../system/folders.ts'
+import { run } from '../system/process.ts'
+import { tool } from '../system/tools.ts'
+import type { Inputs } from './inputs.ts'
+import { MAX_OUTPUT_BYTES, TIMEOUT_MS } from './limits.ts'
+
+type Program = 'helm' | 'kustomize'
+
+export interface Invocation {
+  program: Program
+  args: string[]
+  inputs: Inputs
+  /** Text to put in the place of an input, by its path in the tree. */
+  replaced?: ReadonlyMap<string, string>
+  /** Files to put in the tool's working folder, beside the tree. */
+  extras?: ReadonlyMap<string, string | Buffer>
+}
+
+/** A complaint is the tool's error alone, with paths as they are in the repository. */
+export type Outcome = { output: string } | { complaint: string }
+
+const TREE = 'repository'
+const READ_AT_ONCE = 16
+const LONGEST_COMPLAINT = 4000
+
+/** How a tool is told of a path in the tree. It never looks like a flag or a URL. */
+export function inWorkspace(path: string): string {
+  return `./${TREE}/${path}`
+}
+
+const versions = new Map<Program, Promise<string>>()
+
+/** Looked up once, so that preparing a render stays off the disk. */
+export function versionOf(program: Program): Promise<string> {
+  let version = versions.get(program)
+  if (!version) {
+    version = tool(program).then(
+      (installed) => installed.version,
+      (error: unknown) => {
+        versions.delete(program)
+        throw renderError(messageOf(error), error)
+      },
+    )
+    versions.set(program, version)
+  }
+  return version
+}
+
+export function runTool(invocation: Invocation, signal: AbortSignal | undefined): Promise<Outcome> {
+  const { program, args } = invocation
+  return withScratch(async (folder) => {
+    await fill(folder, invocation, signal)
+    const limits = { timeoutMs: TIMEOUT_MS, maxOutputBytes: MAX_OUTPUT_BYTES }
+    const { exitCode, stdout, stderr } = await tool(program)
+      .then(({ path }) => run(path, args, { cwd: folder, env: environment(folder), signal, ...limits }))
+      .catch((error: unknown) => {
+        signal?.throwIfAborted()
+        throw renderError(messageOf(error), error)
+      })
+
+    if (exitCode === 0) return { output: decodeText(stdout) }
+    if (exitCode === null) throw renderError(`${program} was killed, most likely for using too much memory`)
+    return {
+      complaint: complaintIn(withoutScratch(stderr, folder)) ?? `${program} ended with code ${exitCode}`,
+    }
+  })
+}
+
+/** With no PATH a tool cannot start Git, and with this home it finds no kubeconfig, plugin or login. */
+function environment(folder: string): NodeJS.ProcessEnv {
+  return {
+    HOME: join(folder, 'home'),
+    TMPDIR: folder,
+    // Both tools work on one thread; more only add heaps.
+    GOMAXPROCS: '2',
+  }
+}
+
+// Writes are synchronous: for small files that costs a fraction of going through the thread pool, and
+// none can still be under way when a failure removes the folder.
+async function fill(folder: string, invocation: Invocation, signal: AbortSignal | undefined): Promise<void> {
+  const { inputs, replaced, extras = [] } = invocation
+  const onDisk = (path: string): string => join(folder, TREE, path)
+  const write = (action: () => void): void => {
+    try {
+      action()
+    } catch (error) {
+      throw renderError(
+        `cannot lay out the files to render: ${withoutScratch(messageOf(error), folder)}`,
+        error,
+      )
+    }
+  }
+
+  // Nothing may exist already, and links come last, so no write passes through one even on a disk
+  // that takes two names for the same.
+  for (const path of new Set(['', ...inputs.folders])) write(() => mkdirSync(onDisk(path)))
+  const files = [...inputs.files.values()]
+  for (let from = 0; from < files.length; from += READ_AT_ONCE) {
+    signal?.throwIfAborted()
+    const batch = files
+      .slice(from, from + READ_AT_ONCE)
+      .map(async (file) => ({ file, content: replaced?.get(file.path) ?? (await inputs.read(file)) }))
+    for (const { file, content } of await Promise.all(batch)) {
+      write(() => writeFileSync(onDisk(file.path), content, { flag: 'wx' }))
+    }
+  }
+  for (const [name, content] of extras) write(() => writeFileSync(join(folder, name), content))
+  for (const [path, target] of inputs.links) write(() => symlinkSync(target, onDisk(path)))
+}
+
+function withoutScratch(text: string, folder: string): string {
+  return text
+    .replaceAll(`${folder}/${TREE}/`, '')
+    .replaceAll(`${folder}/${TREE}`, '.')
+    .replaceAll(inWorkspace(''), '')
+    .replaceAll(folder, '.')
+}
+
+/** The warnings before it are noise, and Helm's quote values. */
+function complaintIn(stderr: string): string | undefined {
+  const complaint = /^(?:Error|panic|fatal error): (.*?)(?:\ngoroutine \d|\nruntime stack:|(?!.))/ms
+    .exec(stderr)?.[1]
+    ?.trim()
+  return complaint && complaint.length > LONGEST_COMPLAINT
+    ? `${complaint.slice(0, LONGEST_COMPLAINT)}…`
+    : complaint
+}
