@@ -7,6 +7,7 @@ import { backoff, pause } from '../system/async.ts'
 import type { ClusterConfig } from './config.ts'
 import { ApiError, UnreachableError } from './errors.ts'
 import { Identity, impersonationHeaders, type Proof } from './identity.ts'
+import { parseJson } from './json.ts'
 import { type HttpResponse, Transport } from './transport.ts'
 
 export interface ApiRequest {
@@ -42,7 +43,7 @@ export class Requests {
   /** Throws ApiError when the server refuses, and UnreachableError when it does not answer. */
   json<T>(request: ApiRequest): Promise<T> {
     // A throttled request keeps its turn while it waits, which slows the others too.
-    return this.#inTurn(() => this.#send(request, async (body) => JSON.parse(await readText(body)) as T))
+    return this.#inTurn(() => this.#send(request, async (body) => parseJson(await readText(body)) as T))
   }
 
   /** For watches and logs: the deadline covers only the start of the answer. */

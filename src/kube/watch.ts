@@ -5,6 +5,7 @@ import type { KubeObject } from '../manifest/object.ts'
 import { backoff, pause } from '../system/async.ts'
 import { type KubeClient, metadataAs, type Selection } from './client.ts'
 import { ApiError, hasStatus } from './errors.ts'
+import { parseJson } from './json.ts'
 import { pathOf, type Resource } from './resources.ts'
 
 export interface Watcher {
@@ -112,7 +113,7 @@ async function watch(
   const overdue = setTimeout(() => stream.destroy(), (timeoutSeconds + 30) * 1000)
   try {
     for await (const line of linesUntilCut(stream)) {
-      const { type, object } = JSON.parse(line) as { type: string; object: KubeObject }
+      const { type, object } = parseJson(line) as { type: string; object: KubeObject }
       if (type === 'ERROR') throw new ApiError(500, object as Json)
       object.apiVersion = resource.apiVersion
       object.kind = resource.kind

@@ -1,0 +1,39 @@
+import { resolve } from 'node:path'
+import { clearForKubeconfig, removeKubeconfig, writeKubeconfig } from '../sandbox/kubeconfig.ts'
+import { SANDBOX_CAVEAT, startSandbox } from '../sandbox/sandbox.ts'
+import { unlessAborted } from '../system/async.ts'
+import { stopSignal } from './signals.ts'
+
+export async function sandbox(flags: { kubeconfigOut: string; nodes: number }): Promise<void> {
+  const signal = stopSignal()
+  try {
+    await runUntilStopped(resolve(flags.kubeconfigOut), flags.nodes, signal)
+  } catch (error) {
+    if (error !== signal.reason) throw error
+    say('The sandbox has stopped, and its data is gone.')
+  }
+}
+
+async function runUntilStopped(path: string, nodes: number, signal: AbortSignal): Promise<never> {
+  await clearForKubeconfig(path)
+  say('Starting the sandbox…')
+  const running = await startSandbox({ nodes, signal, onNotice: (text) => say(`note: ${text}`) })
+  try {
+    await writeKubeconfig(path, running.kubeconfig)
+    say(
+      `Ready: Kubernetes ${running.version} at ${running.config.server}, with ${nodes} ${nodes === 1 ? 'node' : 'nodes'}.`,
+    )
+    say(`${SANDBOX_CAVEAT}\n\n  export KUBECONFIG=${quoted(path)}\n\nPress Ctrl-C to stop.`)
+    throw await unlessAborted(running.crashed, signal)
+  } finally {
+    await Promise.all([removeKubeconfig(path, running.config), running.stop()])
+  }
+}
+
+function quoted(word: string): string {
+  return /^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`
+}
+
+function say(text: string): void {
+  process.stderr.write(`${text}\n`)
+}

@@ -1,0 +1,14 @@
+import { type Json, longInteger } from '../manifest/json.ts'
+
+const MAY_HOLD_LONG = /[:,[]\s*-?\d{16}/
+/** Strings are matched too, so that digits inside one are passed over. */
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g
+
+/** As `JSON.parse`, but an integer that JavaScript would round is marked, for `toJson` to write back whole. */
+export function parseJson(text: string): Json {
+  if (!MAY_HOLD_LONG.test(text)) return JSON.parse(text) as Json
+  const marked = text.replace(STRING_OR_NUMBER, (token) =>
+    /^-?\d{16,19}$/.test(token) ? JSON.stringify(longInteger(BigInt(token))) : token,
+  )
+  return JSON.parse(marked) as Json
+}
