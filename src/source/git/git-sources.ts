@@ -1,0 +1,136 @@
+import { createHash } from 'node:crypto'
+import { LRUCache } from 'lru-cache'
+import pLimit from 'p-limit'
+import { Failure, sourceError } from '../../delivery/failure.ts'
+import type { GitSource, Keyring, Snapshot } from '../../delivery/source.ts'
+import { UNUSED_MS } from '../cache.ts'
+import { tooManyFiles } from '../limits.ts'
+import { endpointOf } from './access.ts'
+import { parseAddress, submoduleUrl } from './address.ts'
+import type { GitContext } from './context.ts'
+import { Remote, type Turns } from './remote.ts'
+import { type Commit, type Memory, Repository } from './repository.ts'
+import { checkRevision, resolveRevision } from './revision.ts'
+import { graft, submodulesOf } from './submodules.ts'
+import { redactUrl } from './url.ts'
+
+/** One caller's snapshot in the making. */
+interface Request {
+  keyring: Keyring
+  since: number
+  /** Totals over all levels of submodules. */
+  submodules: number
+  files: number
+}
+
+const LISTINGS_PER_HOST = 4
+const FETCHES_PER_HOST = 2
+/** What a remembered commit costs besides its entries, counted in entries. */
+const COMMIT_OVERHEAD = 20
+
+export class GitSources {
+  readonly #context: GitContext
+  readonly #memory: Memory
+  readonly #repositories = whileUsed<Repository>()
+  readonly #turns = whileUsed<Turns>()
+
+  constructor(context: GitContext) {
+    this.#context = context
+    this.#memory = {
+      // Room for one snapshot of the largest size, or very many ordinary ones.
+      commits: new LRUCache({
+        maxSize: context.limits.files + 1000 * COMMIT_OVERHEAD,
+        sizeCalculation: ({ size }) => size + COMMIT_OVERHEAD,
+      }),
+      blobs: new LRUCache({
+        maxSize: 8 * 2 ** 20,
+        maxEntrySize: 2 ** 18,
+        sizeCalculation: ({ length }) => length + 512,
+      }),
+    }
+  }
+
+  async snapshot(source: GitSource, keyring: Keyring, since: number): Promise<Snapshot> {
+    const request = { keyring, since, submodules: 0, files: 0 }
+    const commit = await this.#commit(source, request)
+    const { tree } = source.submodules ? await this.#withSubmodules(commit, source.url, request, 1) : commit
+    return { revision: commit.id, tree }
+  }
+
+  async #commit(source: Omit<GitSource, 'type' | 'submodules'>, request: Request): Promise<Commit> {
+    checkRevision(source)
+    const repository = this.#repository(source.url, request.keyring)
+    const refs = await repository.refs(request.since)
+    const url = redactUrl(source.url)
+    const commit = await repository.commit(resolveRevision(source, refs, url), request.since)
+
+    request.files += commit.size
+    if (request.files > this.#context.limits.files)
+      throw tooManyFiles('With it, the source', this.#context.limits)
+    return commit
+  }
+
+  /** Every submodule is asked for anew, since the right to its parent gives no right to it. */
+  async #withSubmodules(parent: Commit, parentUrl: string, request: Request, depth: number): Promise<Commit> {
+    const submodules = await submodulesOf(parent)
+    if (submodules.length === 0) return parent
+    const { limits } = this.#context
+    request.submodules += submodules.length
+    if (request.submodules > limits.submodules || depth > limits.submoduleDepth) {
+      throw sourceError(
+        `The limit for submodules is ${limits.submodules}, nested ${limits.submoduleDepth} deep, and ` +
+          `${redactUrl(parentUrl)} goes past it. Remove some, or turn submodules off.`,
+      )
+    }
+
+    const branches = await Promise.all(
+      submodules.map(async ({ path, url: written, commit: revision }) => {
+        try {
+          const url = submoduleUrl(parentUrl, written)
+          const commit = await this.#commit({ url, revision }, request)
+          return { path, ...(await this.#withSubmodules(commit, url, request, depth + 1)) }
+        } catch (error) {
+          throw error instanceof Failure ? sourceError(`Submodule ${path}: ${error.message}`, error) : error
+        }
+      }),
+    )
+    const key = digestOf([parent, ...branches].map((part) => part.key))
+    const whole = this.#memory.commits.get(key) ?? {
+      id: parent.id,
+      key,
+      tree: graft(parent.tree, new Map(branches.map(({ path, tree }) => [path, tree]))),
+      size: branches.reduce((sum, { size }) => sum + size, parent.size),
+      submodules: new Map(),
+    }
+    this.#memory.commits.set(key, whole)
+    return whole
+  }
+
+  #repository(url: string, keyring: Keyring): Repository {
+    const endpoint = endpointOf(parseAddress(url, this.#context.allowLocalRepos), keyring(url))
+    const { address, credentials } = endpoint
+    const turns = this.#turns.get(address.host) ?? {
+      list: pLimit(LISTINGS_PER_HOST),
+      fetch: pLimit(FETCHES_PER_HOST),
+    }
+    this.#turns.set(address.host, turns)
+
+    // The URL is taken as written: to some servers, another case or suffix is another repository.
+    const given = Object.entries(credentials).filter(([, value]) => value)
+    const key = digestOf([address.url, given.sort(([a], [b]) => a.localeCompare(b))])
+    const repository =
+      this.#repositories.get(key) ??
+      new Repository(new Remote(endpoint, this.#context.limits, turns), this.#context, this.#memory)
+    this.#repositories.set(key, repository)
+    return repository
+  }
+}
+
+/** Forgets what has not been set for as long as the disk keeps a download. */
+function whileUsed<T extends object>(): LRUCache<string, T> {
+  return new LRUCache({ ttl: UNUSED_MS, ttlAutopurge: true })
+}
+
+function digestOf(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex')
+}

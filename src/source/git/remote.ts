@@ -1,0 +1,147 @@
+import { readFile, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { LimitFunction } from 'p-limit'
+import { type Failure, messageOf, sourceError } from '../../delivery/failure.ts'
+import { withScratch } from '../../system/folders.ts'
+import type { RunOptions } from '../../system/process.ts'
+import type { Limits } from '../limits.ts'
+import { accessTo, type Endpoint, redirected, scrub } from './access.ts'
+import { parseAddress } from './address.ts'
+import { GitError, runGit } from './command.ts'
+import { explain, gist } from './explain.ts'
+import { Refs } from './refs.ts'
+
+/** Bounds the programs that talk to one host at once. Long fetches do not hold up listings. */
+export interface Turns {
+  list: LimitFunction
+  fetch: LimitFunction
+}
+
+type Answer = { output: Buffer } | { said: string; location?: string }
+
+const MOST_REDIRECTS = 5
+
+/** The network side of one repository, under one set of credentials. */
+export class Remote {
+  readonly url: string
+  readonly #given: Endpoint
+  readonly #limits: Limits
+  readonly #turns: Turns
+  /** Where the last listing was found, after redirects. */
+  #current: Endpoint
+
+  constructor(endpoint: Endpoint, limits: Limits, turns: Turns) {
+    this.url = endpoint.address.url
+    this.#given = this.#current = endpoint
+    this.#limits = limits
+    this.#turns = turns
+  }
+
+  async list(signal: AbortSignal): Promise<Refs> {
+    const options = { timeoutMs: this.#limits.listingMs, maxOutputBytes: this.#limits.listingBytes, signal }
+    let endpoint = this.#given
+    for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+      const answer = await this.#turns.list(() => ask(endpoint, ['ls-remote'], options))
+      if ('output' in answer) {
+        this.#current = endpoint
+        return this.#refsIn(answer.output)
+      }
+      if (!answer.location) throw this.#failure(answer.said, endpoint)
+      endpoint = this.#follow(answer.location, endpoint)
+    }
+    throw sourceError(`Cannot fetch ${this.url}: it redirects too often. Use the URL that it has moved to.`)
+  }
+
+  async fetch(gitDir: string, flags: string[], refspecs: string[], signal: AbortSignal): Promise<void> {
+    const endpoint = this.#current
+    const args = [
+      'fetch',
+      '--stdin',
+      '--no-tags',
+      '--no-recurse-submodules',
+      '--no-write-fetch-head',
+      '--quiet',
+    ]
+    const answer = await this.#turns.fetch(() =>
+      ask(endpoint, [...args, ...flags], {
+        env: { GIT_DIR: gitDir },
+        input: `${refspecs.join('\n')}\n`,
+        timeoutMs: this.#limits.fetchMs,
+        signal,
+      }),
+    )
+    if ('said' in answer) throw this.#failure(answer.said.replaceAll(gitDir, '<cache>'), endpoint)
+  }
+
+  #refsIn(listing: Buffer): Refs {
+    const refs = new Refs(listing)
+    if (refs.usesSha256) throw sourceError(`${this.url} uses SHA-256 object ids, which Lading cannot read.`)
+    return refs
+  }
+
+  #follow(location: string, from: Endpoint): Endpoint {
+    const target = URL.parse(location, `${from.address.url.replace(/\/$/, '')}/info/refs`)
+    const path = target && /^(.*)\/info\/refs$/.exec(target.pathname)?.[1]
+    if (!target || path == null) {
+      throw sourceError(
+        `Cannot fetch ${this.url}: it redirects to a page that is no repository, such as a sign-in form. ` +
+          'Check the URL and the credentials.',
+      )
+    }
+    if (target.protocol !== 'https:' && target.protocol !== `${from.address.transport}:`) {
+      throw sourceError(
+        `Cannot fetch ${this.url}: it redirects to a less secure scheme, which is not followed.`,
+      )
+    }
+    const shown = this.#scrub(target.origin + path)
+    // It is about to become an argument, and a part of messages.
+    if (shown.includes('***') && !this.#scrub(this.url).includes('***')) {
+      throw sourceError(`Cannot fetch ${this.url}: it redirects to a URL that holds its credentials.`)
+    }
+    return redirected(from, parseAddress(target.origin + path, false))
+  }
+
+  #failure(said: string, endpoint: Endpoint): Failure {
+    const moved =
+      endpoint.credentials === this.#given.credentials
+        ? ''
+        : ` (it redirects to ${endpoint.address.url}, where its credentials are not sent; use that URL)`
+    const lead = `Cannot fetch ${this.url}${moved}`
+    const cause = explain(said, endpoint)
+    if (!cause) return new GitError(`${lead}. Git said: ${gist(this.#scrub(said))}`)
+    // A host's own words often hold the remedy, such as a token that needs approving.
+    const remark = gist(this.#scrub(said.match(/(?<=^remote: |^ERROR: ).*/gm)?.join('\n') ?? ''))
+    return sourceError(`${lead}: ${cause}${remark && ` The server said: ${remark}`}`)
+  }
+
+  #scrub(text: string): string {
+    return scrub(text, this.#given.credentials, process.env)
+  }
+}
+
+/** Runs Git against the remote, in a private folder that holds the keys for just that long. */
+async function ask(endpoint: Endpoint, args: string[], options: Partial<RunOptions>): Promise<Answer> {
+  try {
+    return await withScratch(async (folder) => {
+      const { env, files } = accessTo(endpoint, process.env)
+      for (const [name, text] of Object.entries(files))
+        await writeFile(join(folder, name), text, { mode: 0o600 })
+      // The trace of the headers is the only place where Git tells where a redirect leads.
+      const trace = join(folder, 'headers')
+      const { exitCode, stdout, stderr } = await runGit([...args, '--', endpoint.address.url], {
+        ...options,
+        cwd: folder,
+        env: { ...env, ...options.env, GIT_TRACE_CURL: trace, GIT_TRACE_CURL_NO_DATA: '1' },
+      })
+      if (exitCode === 0) return { output: stdout }
+
+      const headers = /returned error: 30[12378]/.test(stderr) ? await readFile(trace, 'utf8') : ''
+      const location = /Recv header: location: *(\S+)/i.exec(headers)?.[1]
+      return { said: stderr.replaceAll(folder, '.'), location }
+    })
+  } catch (error) {
+    options.signal?.throwIfAborted()
+    // Node ends its message with the path that it could not use.
+    return { said: messageOf(error).replace(/, \w+ '.*'$/, '') }
+  }
+}

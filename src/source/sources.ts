@@ -1,0 +1,64 @@
+import { setMaxListeners } from 'node:events'
+import { sourceError } from '../delivery/failure.ts'
+import type { Keyring, Snapshot, Source } from '../delivery/source.ts'
+import { unlessAborted } from '../system/async.ts'
+import type { Log } from '../system/log.ts'
+import { Cache } from './cache.ts'
+import { GitSources } from './git/git-sources.ts'
+import { type Limits, LIMITS } from './limits.ts'
+
+export interface SourcesOptions {
+  /** Disposable: it may be emptied at any moment, and shared with other processes. */
+  cacheDir: string
+  /** Whether `file://` URLs may be read. */
+  allowLocalRepos: boolean
+  log: Log
+  limits?: Partial<Limits>
+}
+
+export interface SnapshotOptions {
+  /**
+   * The answer rests on a request to the remote that started at or after this time, in epoch
+   * milliseconds. One that is new enough is reused, even if it failed.
+   */
+  since: number
+  /** Ends this caller's wait. The work goes on for others. */
+  signal?: AbortSignal
+}
+
+/** Turns sources into snapshots, sharing requests and downloads among all who may see them. */
+export class Sources {
+  readonly #closing = new AbortController()
+  readonly #cache: Cache
+  readonly #git: GitSources
+
+  constructor({ cacheDir, allowLocalRepos, log, limits }: SourcesOptions) {
+    const closing = this.#closing.signal
+    // Every running program listens to it.
+    setMaxListeners(0, closing)
+    this.#cache = new Cache(cacheDir, log)
+    this.#git = new GitSources({
+      cache: this.#cache,
+      limits: { ...LIMITS, ...limits },
+      allowLocalRepos,
+      log,
+      closing,
+    })
+  }
+
+  /** Throws a Failure with code SourceError, or the signal's reason. */
+  async snapshot(source: Source, keyring: Keyring, { since, signal }: SnapshotOptions): Promise<Snapshot> {
+    signal?.throwIfAborted()
+    this.#closing.signal.throwIfAborted()
+    switch (source.type) {
+      case 'git':
+        return unlessAborted(this.#git.snapshot(source, keyring, since), signal)
+    }
+  }
+
+  /** Stops all work and removes what was downloaded. */
+  async close(): Promise<void> {
+    this.#closing.abort(sourceError('Lading is shutting down.'))
+    await this.#cache.close()
+  }
+}
