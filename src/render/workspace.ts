@@ -76,8 +76,8 @@ function environment(folder: string): NodeJS.ProcessEnv {
   return {
     HOME: join(folder, 'home'),
     TMPDIR: folder,
-    // Both tools work on one thread; more only add heaps.
-    GOMAXPROCS: '2',
+    // Both tools work on one thread. More would only cost memory and processor time.
+    GOMAXPROCS: '1',
   }
 }
 
