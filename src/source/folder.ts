@@ -8,7 +8,7 @@ import { runGit } from './git/command.ts'
 import { fileTooLarge, LIMITS } from './limits.ts'
 
 /** The revision of a folder that is not a Git checkout. */
-export const LOCAL_REVISION = 'local'
+const LOCAL_REVISION = 'local'
 
 // A file may have been swapped for a link or a pipe since it was looked at.
 const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK

@@ -107,7 +107,7 @@ function overHttp(credentials: Credentials, own: NodeJS.ProcessEnv): Access {
   const { ca, clientCert, clientKey, insecure } = credentials
   const authorization = authorizationOf(credentials)
   const trust = ca
-    ? // curl would also trust the system's folder, unless told of another. This one holds no certificate.
+    ? // curl also trusts the system's folder of certificates, unless it is told to look elsewhere.
       { GIT_SSL_CAINFO: 'ca.pem', GIT_SSL_CAPATH: '/dev/null' }
     : {
         GIT_SSL_CAINFO: own.GIT_SSL_CAINFO || own.SSL_CERT_FILE || own.CURL_CA_BUNDLE || undefined,

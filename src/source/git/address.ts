@@ -34,6 +34,10 @@ export function parseAddress(written: string, allowLocalRepos: boolean): Address
   if (url.startsWith('-')) throw refuse(`starts with a dash. ${FORMS}`)
 
   const { scheme, login, rest } = splitLogin(url)
+  // Credentials and permissions are matched on the URL as written, so it must lead where it seems to.
+  if (/[/\\?#]/.test(login)) throw refuse('has / \\ ? or # before its host. Write those as %2F %5C %3F %23.')
+  if (/[/:]\.\.(\/|$)/.test(unescape(rest))) throw refuse('has ".." in its path. Write the path without it.')
+
   const transport = scheme.slice(0, -'://'.length).toLowerCase()
   const [user = '', ...password] = login.split(':')
   const [, host, path = ''] = (scheme ? HOST_AND_PATH : SCP_HOST_AND_PATH).exec(rest) ?? []

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
+import pLimit from 'p-limit'
 import type { Tree } from '../../delivery/source.ts'
 import { notAFile } from '../files.ts'
 import { fileTooLarge } from '../limits.ts'
@@ -27,6 +28,9 @@ export interface Memory {
   commits: LRUCache<string, Commit>
   blobs: LRUCache<string, Buffer>
 }
+
+/** Each takes a program and, for a large repository, tens of megabytes. */
+const indexInTurn = pLimit(2)
 
 /**
  * One URL under one set of credentials. Nothing is shared with another, so content is only ever
@@ -72,7 +76,7 @@ export class Repository {
       const key = this.#keyOf(id)
       const known = commits.get(key)
       if (known) return known
-      const index = await store.index(id)
+      const index = await indexInTurn(() => store.index(id))
       // It may have been loaded meanwhile under its short id.
       const commit = commits.get(key) ?? {
         id,
