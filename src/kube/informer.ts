@@ -66,8 +66,17 @@ export class Informer<T> {
     return this.#state === 'current'
   }
 
+  /** Why the cluster cannot be followed, while that is so. */
+  get problem(): string | undefined {
+    return this.#state instanceof Failure ? this.#state.message : undefined
+  }
+
   get(name: Named): T | undefined {
     return this.#held.get(keyOf(name))?.value
+  }
+
+  keys(): string[] {
+    return [...this.#held.keys()]
   }
 
   values(): T[] {
@@ -76,7 +85,8 @@ export class Informer<T> {
 
   /**
    * Takes in the answer to a read or a write, so that the next look does not see an older state.
-   * `onChange` still fires when the watch brings the same change.
+   * `onChange` still fires when the watch brings the same change. Never pass the answer to a dry run, or
+   * an object outside the selection: the watch would not correct either.
    */
   absorb(object: KubeObject): void {
     const key = keyOf(object.metadata)

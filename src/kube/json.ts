@@ -1,4 +1,4 @@
-import { type Json, longInteger } from '../manifest/json.ts'
+import { type Json, longInteger, toJson } from '../manifest/json.ts'
 
 const MAY_HOLD_LONG = /[:,[]\s*-?\d{16}/
 /** Strings are matched too, so that digits inside one are passed over. */
@@ -11,4 +11,14 @@ export function parseJson(text: string): Json {
     /^-?\d{16,19}$/.test(token) ? JSON.stringify(longInteger(BigInt(token))) : token,
   )
   return JSON.parse(marked) as Json
+}
+
+/** The API server reads an apply as YAML, which refuses some of these characters and folds others into spaces. */
+const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g
+
+export function toRequestBody(value: unknown): string {
+  return toJson(value).replace(
+    UNSAFE_IN_YAML,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
 }

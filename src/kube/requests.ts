@@ -2,12 +2,12 @@
 import type { Readable } from 'node:stream'
 import pLimit from 'p-limit'
 import { Failure } from '../delivery/failure.ts'
-import { type Json, toJson } from '../manifest/json.ts'
+import type { Json } from '../manifest/json.ts'
 import { backoff, pause } from '../system/async.ts'
 import type { ClusterConfig } from './config.ts'
 import { ApiError, UnreachableError } from './errors.ts'
 import { Identity, impersonationHeaders, type Proof } from './identity.ts'
-import { parseJson } from './json.ts'
+import { parseJson, toRequestBody } from './json.ts'
 import { type HttpResponse, Transport } from './transport.ts'
 
 export interface ApiRequest {
@@ -43,7 +43,7 @@ export class Requests {
   /** Throws ApiError when the server refuses, and UnreachableError when it does not answer. */
   json<T>(request: ApiRequest): Promise<T> {
     // A throttled request keeps its turn while it waits, which slows the others too.
-    return this.#inTurn(() => this.#send(request, async (body) => parseJson(await readText(body)) as T))
+    return this.#inTurn(() => this.#send(request, (body) => readJson(body) as Promise<T>))
   }
 
   /** For watches and logs: the deadline covers only the start of the answer. */
@@ -89,7 +89,7 @@ export class Requests {
     proof: Proof,
     read: (body: Readable) => Promise<T>,
   ): Promise<Answer<T>> {
-    const body = request.body === undefined ? undefined : toJson(request.body)
+    const body = request.body === undefined ? undefined : toRequestBody(request.body)
     const headers = {
       accept: request.accept ?? 'application/json',
       'user-agent': 'lading',
@@ -126,10 +126,25 @@ type Answer<T> = { value: T } | { refusal: ApiError; retryAfterMs: number }
 
 async function refusalIn({ status, headers, body }: HttpResponse): Promise<Answer<never>> {
   const text = await readText(body)
-  const isJson = headers['content-type']?.startsWith('application/json')
   return {
-    refusal: new ApiError(status, isJson ? (JSON.parse(text) as Json) : text),
+    refusal: new ApiError(status, jsonIn(text) ?? text),
     retryAfterMs: Math.min(Number(headers['retry-after']) || 0, 60) * 1000,
+  }
+}
+
+async function readJson(body: Readable): Promise<Json> {
+  const value = jsonIn(await readText(body))
+  // The parser's own message would quote the answer, which may be part of a Secret.
+  if (value === undefined)
+    throw new Error('the answer was cut short, or did not come from a Kubernetes API server')
+  return value
+}
+
+function jsonIn(text: string): Json | undefined {
+  try {
+    return parseJson(text)
+  } catch {
+    return undefined
   }
 }
 
@@ -152,6 +167,7 @@ function isSafeToRepeat(request: ApiRequest, error: unknown): boolean {
   const said = error instanceof Error ? `${(error as NodeJS.ErrnoException).code} ${error.message}` : ''
   if (/REFUSED_STREAM|GOAWAY_SESSION|INVALID_SESSION/.test(said)) return true
   return (
-    (request.method ?? 'GET') === 'GET' && /ECONNRESET|EPIPE|ERR_HTTP2|PREMATURE_CLOSE|was closed/.test(said)
+    (request.method ?? 'GET') === 'GET' &&
+    /ECONNRESET|EPIPE|ERR_HTTP2|PREMATURE_CLOSE|was closed|cut short/.test(said)
   )
 }

@@ -38,6 +38,7 @@ export class Transport {
   readonly #url: URL
   readonly #connections = new Set<Connection>()
   #connecting: Promise<void> | undefined
+  #closed = false
   #http1: { agent: http.Agent; clientCert: string | undefined } | undefined
 
   constructor(config: ClusterConfig) {
@@ -49,6 +50,7 @@ export class Transport {
     // A gateway may serve the cluster below a path.
     const path = this.#url.pathname.replace(/\/+$/, '') + request.path
     for (;;) {
+      if (this.#closed) throw new Error('the connection was closed')
       if (this.#http1 && this.#http1.clientCert === proof.clientCert) {
         return sendHttp1(this.#http1.agent, this.#url, { ...request, path })
       }
@@ -60,6 +62,7 @@ export class Transport {
   }
 
   close(): void {
+    this.#closed = true
     for (const { session } of this.#connections) session.destroy()
     this.#http1?.agent.destroy()
   }
@@ -87,6 +90,7 @@ export class Transport {
       clientCert: proof.clientCert,
       streams: 0,
     }
+    if (this.#closed) return connection.session.destroy()
     this.#connections.add(connection)
     connection.session.once('close', () => this.#connections.delete(connection))
   }

@@ -78,6 +78,7 @@ async function list(
   watcher.listing()
   let version = ''
   for await (const page of client.pages(resource, selection, signal)) {
+    signal.throwIfAborted()
     version = page.resourceVersion
     for (const item of page.items) watcher.put(item)
   }
@@ -107,12 +108,15 @@ async function watch(
     accept: metadataOnly ? metadataAs('PartialObjectMetadata') : undefined,
     signal,
   })
-  events.reached(resourceVersion)
 
   // Something between here and the server may hold a dead watch open.
   const overdue = setTimeout(() => stream.destroy(), (timeoutSeconds + 30) * 1000)
   try {
+    signal.throwIfAborted()
+    events.reached(resourceVersion)
     for await (const line of linesUntilCut(stream)) {
+      // Lines that had already arrived must not reach a watcher that has stopped.
+      signal.throwIfAborted()
       const { type, object } = parseJson(line) as { type: string; object: KubeObject }
       if (type === 'ERROR') throw new ApiError(500, object as Json)
       object.apiVersion = resource.apiVersion
