@@ -58,10 +58,10 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   const folder = await mkdtemp(join(scratchFolder(), 'sandbox-'))
   const controlPlane = new ControlPlane(folder, authority)
 
-  const closers: (() => void)[] = []
+  let simulation: Simulation | undefined
   let stopping: Promise<void> | undefined
   const stop = (): Promise<void> => {
-    for (const close of closers.splice(0)) close()
+    simulation?.stop()
     return (stopping ??= controlPlane.stop().then(() => rm(folder, { recursive: true, force: true })))
   }
 
@@ -69,16 +69,9 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     const config = await controlPlane.startApi(signal)
     await controlPlane.startControllers(config)
 
-    const simulation = new Simulation(new KubeClient(config), onNotice)
-    closers.push(() => simulation.stop())
-    const kubelet = new Kubelet(simulation, await registerNodes(simulation, nodes, version))
-    closers.push(await standIn(folder, kubelet, simulation.client, authority))
-    await simulateStorage(simulation)
-    simulateAddresses(simulation)
-    simulateAutoscalers(simulation)
-    simulateExtensions(simulation)
-    await simulation.ready()
-    await controlPlane.waitFor(config, [DEFAULT_ACCOUNT], signal)
+    simulation = new Simulation(new KubeClient(config), onNotice)
+    await controlPlane.unlessCrashed(simulate(simulation, { nodes, version, folder, authority }), signal)
+    await controlPlane.waitFor(config, DEFAULT_ACCOUNT, signal)
 
     const kubeconfig = toKubeconfig(config)
     const kubeconfigPath = join(folder, 'kubeconfig')
@@ -91,15 +84,25 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   }
 }
 
-function standIn(
-  folder: string,
-  kubelet: Kubelet,
-  client: KubeClient,
-  authority: Authority,
-): Promise<() => void> {
-  return answerEgress(join(folder, FILES.egressSocket), {
+async function simulate(
+  simulation: Simulation,
+  {
+    nodes,
+    version,
+    folder,
+    authority,
+  }: { nodes: number; version: string; folder: string; authority: Authority },
+): Promise<void> {
+  const kubelet = new Kubelet(simulation, await registerNodes(simulation, nodes, version))
+  const closeEgress = await answerEgress(join(folder, FILES.egressSocket), {
     nodes: kubeletEndpoint(kubelet),
     services: serviceStandIn,
-    certificateFor: (host) => certificateFor(host, client, authority),
+    certificateFor: (host) => certificateFor(host, simulation.client, authority),
   })
+  simulation.onStop(closeEgress)
+  await simulateStorage(simulation)
+  simulateAddresses(simulation)
+  simulateAutoscalers(simulation)
+  simulateExtensions(simulation)
+  await simulation.ready()
 }

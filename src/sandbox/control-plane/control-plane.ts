@@ -6,7 +6,7 @@ import { join } from 'node:path'
 import { Failure, messageOf } from '../../delivery/failure.ts'
 import type { ClusterConfig } from '../../kube/config.ts'
 import { Requests } from '../../kube/requests.ts'
-import { pause } from '../../system/async.ts'
+import { pause, unlessAborted } from '../../system/async.ts'
 import type { ProgramName } from '../../system/programs.ts'
 import { toKubeconfig } from '../kubeconfig.ts'
 import { type Authority, createSigningKey } from './authority.ts'
@@ -59,7 +59,7 @@ export class ControlPlane {
       const api = await this.#start('kube-apiserver', apiServerFlags(port), { SSL_CERT_FILE: FILES.ca })
       const config = await this.#accessFor('lading-sandbox-admin', `https://127.0.0.1:${port}`)
       try {
-        await this.waitFor(config, ['/readyz'], signal)
+        await this.waitFor(config, '/readyz', signal)
         return config
       } catch (error) {
         // Another program can take the port between our finding it and the API server binding it.
@@ -85,18 +85,20 @@ export class ControlPlane {
     return Promise.race(Array.from(this.#components, (component) => component.crashed))
   }
 
-  /** Waits until each path can be read. Ends early if a program dies. */
-  async waitFor(config: ClusterConfig, paths: string[], signal?: AbortSignal): Promise<void> {
-    const stop = new AbortController()
-    const giveUp = (): void => stop.abort(signal?.reason)
-    signal?.throwIfAborted()
-    signal?.addEventListener('abort', giveUp)
-    void this.crashed().then((failure) => stop.abort(failure))
+  /** Stops waiting for the work if a program dies or the signal aborts. */
+  unlessCrashed(work: Promise<void>, signal?: AbortSignal): Promise<void> {
+    const crash = this.crashed().then((failure) => Promise.reject(failure))
+    return unlessAborted(Promise.race([work, crash]), signal)
+  }
+
+  /** Waits until the path can be read. */
+  async waitFor(config: ClusterConfig, path: string, signal?: AbortSignal): Promise<void> {
     const requests = new Requests(config)
+    const done = new AbortController()
     try {
-      for (const path of paths) await poll(requests, path, stop.signal)
+      await this.unlessCrashed(poll(requests, path, done.signal), signal)
     } finally {
-      signal?.removeEventListener('abort', giveUp)
+      done.abort()
       requests.close()
     }
   }
@@ -139,7 +141,7 @@ async function poll(requests: Requests, path: string, signal: AbortSignal): Prom
   }
 }
 
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1')
   await once(server, 'listening')
   const { port } = server.address() as AddressInfo

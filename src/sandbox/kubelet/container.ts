@@ -156,13 +156,15 @@ function failToPull(
 
   if (now >= before.retryAt) {
     const pulls = { error, failures: before.failures + 1, retryAt: now + backOffMs(before.failures) }
-    const waiting = { reason: 'ErrImagePull', message: error, repeatAt: now + RELIST_MS }
+    // The first failure is followed up at once, because the pod's network has just come up.
+    const repeatAt = now + (before.failures === 0 ? RELIST_MS : RESYNC_MS)
+    const waiting = { reason: 'ErrImagePull', message: error, repeatAt }
     const events = [
       normal('Pulling', `Pulling image "${container.image}"`),
       warning('Failed', `Failed to pull image "${container.image}": ${error}`),
       warning('Failed', 'Error: ErrImagePull'),
     ]
-    return { state: { ...state, pulls, waiting }, events, wakeAt: waiting.repeatAt }
+    return { state: { ...state, pulls, waiting }, events, wakeAt: repeatAt }
   }
   if (state.waiting?.reason === 'ErrImagePull' && now < state.waiting.repeatAt) {
     return { state, events: [], wakeAt: state.waiting.repeatAt }

@@ -4,8 +4,15 @@ import type { Named } from '../../kube/client.ts'
 import type { Kubelet } from './kubelet.ts'
 import { formatLines, runToShow, selectLines } from './logs.ts'
 
-const REFUSAL =
-  "The sandbox's nodes are simulated and run no containers: logs work, but exec, attach, cp and port-forward do not."
+const REFUSAL = {
+  apiVersion: 'v1',
+  kind: 'Status',
+  status: 'Failure',
+  reason: 'BadRequest',
+  code: 400,
+  message:
+    "The sandbox's nodes are simulated and run no containers: logs work, but exec, attach, cp and port-forward do not.",
+}
 
 export function kubeletEndpoint(kubelet: Kubelet): RequestListener {
   return (request, response) => {
@@ -14,7 +21,8 @@ export function kubeletEndpoint(kubelet: Kubelet): RequestListener {
     if (action === 'containerLogs' && name && container) {
       serveLog(kubelet, { namespace, name }, container, searchParams, response)
     } else {
-      refuse(response, 400, REFUSAL)
+      // Only a Status gets through the API server's stream translation with its words intact.
+      response.writeHead(400, { 'content-type': 'application/json' }).end(JSON.stringify(REFUSAL))
     }
   }
 }
