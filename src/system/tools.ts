@@ -34,9 +34,11 @@ export async function requireTools(names: ProgramName[]): Promise<void> {
 }
 
 export async function findTool(name: string, program: Program): Promise<InstalledTool> {
-  const known = await found.get(name)?.catch(() => undefined)
+  const earlier = found.get(name)
+  const known = earlier && (await earlier.catch(() => undefined))
   // The cache is disposable, so what was found earlier may have gone.
   if (known && isExecutable(known.path)) return known
+  if (found.get(name) !== earlier) return findTool(name, program)
   const search = locate(name, program).then((present) => present ?? installInTurn(name, program))
   found.set(name, search)
   return search

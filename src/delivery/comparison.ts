@@ -1,0 +1,43 @@
+import type { KubeObject, ObjectId, ObjectRef } from '../manifest/object.ts'
+import type { Hints } from './rules.ts'
+
+/** A rendered object as it will be applied: placed in its namespace and marked. */
+export interface Desired {
+  id: ObjectId
+  ref: ObjectRef
+  object: KubeObject
+  hints: Hints
+  fingerprint: string
+  /** Where in the source it comes from. */
+  file: string
+  /** Why it cannot be applied as it stands. */
+  fault?: string
+}
+
+/** One object, in the source, in the cluster or in both. */
+export interface Compared {
+  ref: ObjectRef
+  /**
+   * `leftover`: ours, and no longer in the source. `hook`: what a hook left behind.
+   * `invalid`: see `problem`; it was not looked for. `unknown`: could not find out.
+   */
+  state: 'same' | 'differs' | 'missing' | 'leftover' | 'hook' | 'invalid' | 'unknown'
+  hints: Hints
+  desired?: Desired
+  live?: KubeObject
+  /** For one that differs: what applying would make of it. */
+  predicted?: KubeObject
+  problem?: string
+}
+
+export type SyncStatus = 'Synced' | 'OutOfSync' | 'Unknown'
+
+export function isOutOfSync({ state, hints }: Compared): boolean {
+  if (state === 'leftover') return !hints.ignoreLeftover
+  return state === 'differs' || state === 'missing' || state === 'invalid'
+}
+
+export function syncStatusOf(objects: Compared[]): SyncStatus {
+  if (objects.some(isOutOfSync)) return 'OutOfSync'
+  return objects.some(({ state }) => state === 'unknown') ? 'Unknown' : 'Synced'
+}

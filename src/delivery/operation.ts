@@ -1,0 +1,97 @@
+import type { JsonMap } from '../manifest/json.ts'
+import type { ObjectRef } from '../manifest/object.ts'
+import type { Input } from './delivery.ts'
+
+export type Phase = 'PreSync' | 'Sync' | 'PostSync' | 'SyncFail'
+
+export interface SyncOptions {
+  createNamespace: boolean
+  /** A kind that the cluster lacks fails when its turn comes, not before the sync starts. */
+  allowMissingKind: boolean
+  failOnShared: boolean
+  /** What becomes of an object that has left the source. */
+  onPrune: 'delete' | 'keep'
+  /** What becomes of an object when its Delivery is deleted. */
+  onCascade: 'delete' | 'keep'
+  pruneLast: boolean
+  prunePropagation: 'Foreground' | 'Background' | 'Orphan'
+}
+
+export interface Selector {
+  group: string
+  kind: string
+  name: string
+  /** Left out, any. */
+  namespace?: string
+}
+
+export interface Retry {
+  /** Negative for no limit. */
+  limit: number
+  firstMs: number
+  factor: number
+  longestMs: number
+}
+
+/** Plain data, so that it can be stored and an interrupted sync resumed. */
+export interface SyncRequest {
+  trigger: 'manual' | 'automatic' | 'self-heal'
+  inputs: Input[]
+  prune: boolean
+  dryRun: boolean
+  hooks: boolean
+  /** Left out, every object. */
+  only?: Selector[]
+  options: SyncOptions
+  retry: Retry
+  /** The longest that any one wait may last. */
+  waitLimitMs: number
+  /** Whatever the dialect wants back when it reports on this sync. */
+  echo: JsonMap
+}
+
+/** What one step of a sync came to. */
+export interface StepResult {
+  ref: ObjectRef
+  phase: Phase
+  action: 'apply' | 'prune' | 'hook'
+  /** `running`: sent, and not yet healthy, gone or finished. `skipped`: a prune that was not done. */
+  state: 'running' | 'succeeded' | 'failed' | 'skipped'
+  /** The API server refused it, as opposed to its going wrong afterwards. */
+  refused?: boolean
+  message: string
+  uid?: string
+  images?: string[]
+}
+
+export interface Operation {
+  id: string
+  request: SyncRequest
+  /** What each input resolved to when it started. It keeps to these whatever is committed meanwhile. */
+  revisions: string[]
+  /** Absent if the inputs could not be rendered. */
+  target?: Target
+  /** `Failed`: something was tried and went wrong. `Error`: it could not be tried. */
+  state: 'Running' | 'Succeeded' | 'Failed' | 'Error'
+  message: string
+  /** In whole seconds, as a status shows it. */
+  startedAt: number
+  finishedAt?: number
+  results: StepResult[]
+  /** Set once this try has failed, while its failure hooks run. */
+  failure?: string
+  /** When the present wait began. */
+  waitingSince?: number
+  retries: number
+  retryAt?: number
+  /** How many self-heals in quick succession this one makes. */
+  heals: number
+}
+
+/** What a sync aims at, by digest. */
+export interface Target {
+  /** The inputs, their revisions and the destination. */
+  inputs: string
+  /** The objects. Unknown for a sync that another tool made. */
+  rendered?: string
+}

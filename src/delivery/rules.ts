@@ -1,0 +1,53 @@
+import type { KindRef, KubeObject, ObjectRef } from '../manifest/object.ts'
+import type { Input } from './delivery.ts'
+import type { Phase, SyncOptions } from './operation.ts'
+import type { Recipe } from './recipe.ts'
+import type { Keyring, Snapshot } from './source.ts'
+
+/** The questions that only a dialect can answer, since they rest on its files, annotations and settings. */
+export interface Rules {
+  /** Changes whenever any answer below might. */
+  version: string
+  keyring: Keyring
+  /** Undefined for an input that only lends its files to others. */
+  recipeOf: (input: Input, snapshot: Snapshot) => Promise<Recipe | undefined>
+  /** Adds the marks of ownership. */
+  mark: (object: KubeObject) => KubeObject
+  claimOn: (live: KubeObject) => Claim | undefined
+  hintsOf: (object: KubeObject) => Hints
+  /** Why this Delivery may not read, write or delete an object. */
+  refusal: (ref: ObjectRef) => string | undefined
+  /** Kinds that the administrator keeps out of Lading's hands altogether. */
+  excludes: (kind: KindRef) => boolean
+  /** Holds a running hook, so that it cannot vanish before its result is read. */
+  hookFinalizer: string
+}
+
+/** Whose marks a live object carries. */
+export interface Claim {
+  /** For messages. */
+  by: string
+  ours: boolean
+  /** The mark names this very object. A label, which controllers copy, never does. */
+  proven: boolean
+}
+
+/** What an object says about how it is to be handled. */
+export interface Hints {
+  wave: number
+  hook?: Hook
+  /** Never applied. */
+  skip?: boolean
+  /** Applied but not owned, and so never deleted. */
+  unowned?: boolean
+  ignoreHealth?: boolean
+  /** As a leftover it does not make the Delivery out of sync. */
+  ignoreLeftover?: boolean
+  /** These beat the Delivery's. */
+  options: Partial<SyncOptions>
+}
+
+export interface Hook {
+  phases: Phase[]
+  deleteWhen: ('beforeCreation' | 'succeeded' | 'failed')[]
+}

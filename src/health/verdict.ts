@@ -1,0 +1,61 @@
+import { type JsonMap, mapsAt, numberAt, textAt } from '../manifest/json.ts'
+import type { KubeObject } from '../manifest/object.ts'
+
+/** From best to worst. */
+export const HEALTH_STATUSES = [
+  'Healthy',
+  'Suspended',
+  'Progressing',
+  'Missing',
+  'Degraded',
+  'Unknown',
+] as const
+export type HealthStatus = (typeof HEALTH_STATUSES)[number]
+
+export interface Health {
+  status: HealthStatus
+  message?: string
+}
+
+export type HealthRule = (object: KubeObject) => Health
+
+const verdict =
+  (status: HealthStatus) =>
+  (message?: string): Health =>
+    message ? { status, message } : { status }
+
+export const healthy = verdict('Healthy')
+export const suspended = verdict('Suspended')
+export const progressing = verdict('Progressing')
+export const degraded = verdict('Degraded')
+export const unknown = verdict('Unknown')
+
+export interface Condition {
+  type: string
+  status: string
+  reason: string
+  message: string
+}
+
+export function toCondition(condition: JsonMap): Condition {
+  const text = (field: string): string => textAt(condition, field) ?? ''
+  return { type: text('type'), status: text('status'), reason: text('reason'), message: text('message') }
+}
+
+export function conditionsOf(object: KubeObject): Condition[] {
+  return mapsAt(object, 'status', 'conditions').map(toCondition)
+}
+
+export function conditionOf(object: KubeObject, type: string): Condition | undefined {
+  return conditionsOf(object).find((condition) => condition.type === type)
+}
+
+/** A counter in the status. Kubernetes leaves out those that are zero. */
+export function count(object: KubeObject, field: string): number {
+  return numberAt(object, 'status', field) ?? 0
+}
+
+/** Its controller has not yet seen the latest spec, so the status describes an earlier one. */
+export function isBehind(object: KubeObject): boolean {
+  return (numberAt(object, 'metadata', 'generation') ?? 0) > count(object, 'observedGeneration')
+}

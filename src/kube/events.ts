@@ -1,0 +1,61 @@
+import pLimit from 'p-limit'
+import { messageOf } from '../delivery/failure.ts'
+import { describe, type KubeObject, type Labels, timestamp } from '../manifest/object.ts'
+import type { Log } from '../system/log.ts'
+import type { KubeClient } from './client.ts'
+import { EVENTS } from './resources.ts'
+
+export interface EventText {
+  type: 'Normal' | 'Warning'
+  reason: string
+  message: string
+}
+
+/** Events are for people and can be lost, so they never hold up other work or pile up without bound. */
+const IN_FLIGHT = 2
+const MOST_WAITING = 5000
+
+export class EventRecorder {
+  readonly #client: KubeClient
+  readonly #log: Log
+  readonly #inTurn = pLimit(IN_FLIGHT)
+  #last: Promise<unknown> = Promise.resolve()
+  #serial = 0n
+
+  constructor(client: KubeClient, log: Log) {
+    this.#client = client
+    this.#log = log
+  }
+
+  record(about: KubeObject, text: EventText, annotations?: Labels): void {
+    if (this.#inTurn.pendingCount >= MOST_WAITING) return
+    const {
+      apiVersion,
+      kind,
+      metadata: { name, namespace, uid, resourceVersion },
+    } = about
+    // Names sort in the order in which things happened, as times in whole seconds do not.
+    const nanoseconds = BigInt(Date.now()) * 1_000_000n
+    this.#serial = nanoseconds > this.#serial ? nanoseconds : this.#serial + 1n
+    const event = {
+      apiVersion: 'v1',
+      kind: 'Event',
+      metadata: { name: `${name.slice(0, 230)}.${this.#serial.toString(16)}`, namespace, annotations },
+      involvedObject: { apiVersion, kind, name, namespace, uid, resourceVersion },
+      source: { component: 'lading' },
+      firstTimestamp: timestamp(),
+      lastTimestamp: timestamp(),
+      count: 1,
+      ...text,
+    }
+    const subject = describe(about)
+    this.#last = this.#inTurn(() => this.#client.create(EVENTS, event)).catch((error: unknown) =>
+      this.#log.warn({ object: subject, error: messageOf(error) }, 'an event was not recorded'),
+    )
+  }
+
+  /** Resolves when those recorded so far have been sent. */
+  async flush(): Promise<void> {
+    await this.#last
+  }
+}

@@ -1,0 +1,67 @@
+// Who owns which pods.
+import { containerImages } from '../manifest/content.ts'
+import { groupKindOf, idOf, type KindRef, type KubeObject, type ObjectId } from '../manifest/object.ts'
+import { MultiMap } from '../system/multimap.ts'
+import { PODS, type Resource, resource } from './resources.ts'
+
+/** Pods, and the kinds that stand between a pod and whatever was delivered. */
+export const LINEAGE_KINDS: Resource[] = [
+  PODS,
+  resource('apps/v1', 'ReplicaSet', 'replicasets', true),
+  resource('apps/v1', 'Deployment', 'deployments', true),
+  resource('apps/v1', 'StatefulSet', 'statefulsets', true),
+  resource('apps/v1', 'DaemonSet', 'daemonsets', true),
+  resource('batch/v1', 'Job', 'jobs', true),
+]
+const IN_LINEAGE = new Set(LINEAGE_KINDS.map(groupKindOf))
+
+export interface Descendant {
+  owners: ObjectId[]
+  /** Empty but for a pod. */
+  images: string[]
+}
+
+export function toDescendant(
+  object: KubeObject,
+  isNamespaced: (kind: KindRef) => boolean,
+): Descendant | undefined {
+  if (!IN_LINEAGE.has(groupKindOf(object))) return undefined
+  const { namespace = '', ownerReferences = [] } = object.metadata
+  const images = object.kind === 'Pod' ? containerImages(object.spec) : []
+  const owners = ownerReferences.map(({ apiVersion, kind, name }) =>
+    idOf({ apiVersion, kind, name, namespace: isNamespaced({ apiVersion, kind }) ? namespace : '' }),
+  )
+  return owners.length > 0 || images.length > 0 ? { owners, images } : undefined
+}
+
+export class Lineage {
+  readonly #descendants = new Map<ObjectId, Descendant>()
+  readonly #children = new MultiMap<ObjectId, ObjectId>()
+
+  get(id: ObjectId): Descendant | undefined {
+    return this.#descendants.get(id)
+  }
+
+  set(id: ObjectId, descendant: Descendant | undefined): void {
+    for (const owner of this.get(id)?.owners ?? []) this.#children.delete(owner, id)
+    for (const owner of descendant?.owners ?? []) this.#children.add(owner, id)
+    if (descendant) this.#descendants.set(id, descendant)
+    else this.#descendants.delete(id)
+  }
+
+  /** These and all that they own. */
+  below(ids: ObjectId[]): ObjectId[] {
+    return reach(ids, (id) => this.#children.get(id))
+  }
+
+  /** This and all that own it. */
+  above(id: ObjectId): ObjectId[] {
+    return reach([id], (child) => this.get(child)?.owners ?? [])
+  }
+}
+
+function reach(start: ObjectId[], next: (id: ObjectId) => Iterable<ObjectId>): ObjectId[] {
+  const found = new Set(start)
+  for (const id of found) for (const other of next(id)) found.add(other)
+  return [...found]
+}

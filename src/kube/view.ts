@@ -1,0 +1,73 @@
+import { messageOf } from '../delivery/failure.ts'
+import { withoutBookkeeping } from '../manifest/content.ts'
+import { idOf, type KubeObject, type ObjectId, type ObjectRef } from '../manifest/object.ts'
+import type { KubeClient } from './client.ts'
+import { discover, type Discovery } from './discovery.ts'
+import type { Resource } from './resources.ts'
+
+/** With neither field, the object is known to be absent. */
+export interface Sighting {
+  live?: KubeObject
+  /** Why nobody knows. This never means that the object is absent. */
+  problem?: string
+}
+
+export interface LiveView {
+  /** Gets ready to answer `look` for these. It does not fail: `look` tells of any trouble. */
+  load(refs: ObjectRef[]): Promise<void>
+  look(ref: ObjectRef): Sighting
+  /** Takes in the answer to a write. */
+  absorb(object: KubeObject): void
+  /** Objects whose marks name this view's user, among the kinds being watched. */
+  claimed(): ObjectRef[]
+  /** The images of the pods that these objects own, however indirectly. */
+  podImages(refs: ObjectRef[]): string[]
+}
+
+/** A cluster as one Delivery sees it for one pass. */
+export interface ClusterView extends LiveView {
+  client: KubeClient
+  discovery: Discovery
+  rediscover(): Promise<Discovery>
+}
+
+/** Where an object would be found. Undefined if it cannot exist; throws if nobody knows. */
+export function homeOf(ref: ObjectRef, discovery: Discovery): Resource | undefined {
+  const resource = discovery.locate(ref)
+  // A ref made before its CRD existed may have guessed the scope. It must not find a namesake.
+  return resource?.namespaced === (ref.namespace !== '') ? resource : undefined
+}
+
+/** From the API server itself, not from any cache. */
+export async function readFresh(
+  cluster: Pick<ClusterView, 'client' | 'discovery'>,
+  ref: ObjectRef,
+): Promise<KubeObject | undefined> {
+  const resource = homeOf(ref, cluster.discovery)
+  return resource && cluster.client.get(resource, ref)
+}
+
+/** A view for a command: it reads each object once and watches nothing. */
+export async function glance(client: KubeClient): Promise<ClusterView> {
+  const discovery = await discover(client.requests)
+  const seen = new Map<ObjectId, Sighting>()
+  const read = (ref: ObjectRef): Promise<Sighting> =>
+    readFresh({ client, discovery }, ref).then(
+      (live) => ({ live: live && withoutBookkeeping(live) }),
+      (error: unknown) => ({ problem: messageOf(error) }),
+    )
+  return {
+    client,
+    discovery,
+    rediscover: () => discover(client.requests),
+    async load(refs) {
+      await Promise.all(
+        refs.filter((ref) => !seen.has(idOf(ref))).map(async (ref) => seen.set(idOf(ref), await read(ref))),
+      )
+    },
+    look: (ref) => seen.get(idOf(ref)) ?? { problem: 'it was not read' },
+    absorb: (object) => void seen.set(idOf(object), { live: withoutBookkeeping(object) }),
+    claimed: () => [],
+    podImages: () => [],
+  }
+}

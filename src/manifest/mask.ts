@@ -1,0 +1,59 @@
+// The one place that knows what of an object must never be shown.
+import { dig, isMap, type Json, longDigits } from './json.ts'
+import { isSecret, type KubeObject, withAnnotations } from './object.ts'
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
+
+const HIDDEN = '(hidden)'
+const CHANGED = '(hidden, changed)'
+const SECRET_FIELDS = ['data', 'stringData']
+/** Replacing every `1` or `no` would garble a message and hide nothing worth hiding. */
+const SHORTEST_SCRUBBED = 3
+
+/** Hides a Secret's values. Given its earlier state, says which of them changed, and nothing more. */
+export function mask(object: KubeObject, before?: KubeObject): KubeObject {
+  if (!isSecret(object)) return object
+  // Tools keep copies of the whole object in annotations.
+  const copies = Object.entries(object.metadata.annotations ?? {}).filter(
+    ([key, value]) => key === LAST_APPLIED || /"(?:data|stringData)"\s*:/.test(value),
+  )
+  const masked =
+    copies.length > 0
+      ? withAnnotations(object, Object.fromEntries(copies.map(([key]) => [key, HIDDEN])))
+      : { ...object }
+
+  for (const field of SECRET_FIELDS) {
+    const values = object[field]
+    if (values == null) continue
+    const hide = ([key, value]: [string, Json | undefined]): [string, string] => {
+      const earlier = dig(before, field, key)
+      return [key, earlier === undefined || earlier === value ? HIDDEN : CHANGED]
+    }
+    masked[field] = isMap(values) ? Object.fromEntries(Object.entries(values).map(hide)) : HIDDEN
+  }
+  return masked
+}
+
+/** Takes the values of these Secrets, plain or in base64, out of what a server or a program said. */
+export function scrub(text: string, objects: (KubeObject | undefined)[]): string {
+  const values = objects
+    .filter((object) => object !== undefined && isSecret(object))
+    .flatMap((secret) => SECRET_FIELDS.flatMap((field) => scalarsIn(dig(secret, field))))
+    .flatMap((value) => [
+      value,
+      Buffer.from(value).toString('base64'),
+      Buffer.from(value, 'base64').toString(),
+    ])
+    .flatMap((value) => [value, value.trim(), JSON.stringify(value).slice(1, -1)])
+    .filter((value) => value.length >= SHORTEST_SCRUBBED)
+  return [...new Set(values)]
+    .sort((a, b) => b.length - a.length)
+    .reduce((scrubbed, value) => scrubbed.replaceAll(value, HIDDEN), text)
+}
+
+function scalarsIn(value: Json | undefined): string[] {
+  if (value == null) return []
+  return typeof value === 'object'
+    ? Object.values(value).flatMap(scalarsIn)
+    : [longDigits(value) ?? String(value)]
+}

@@ -1,0 +1,91 @@
+// Carries out waves as far as they will go without waiting.
+import type { Operation, StepResult } from '../delivery/operation.ts'
+import { describe } from '../manifest/object.ts'
+import { describeFailures, describeWait, settle } from '../plan/progress.ts'
+import { type Step, stepKey, type Wave } from '../plan/waves.ts'
+import { isWait, type SyncContext, type Wait } from './context.ts'
+import { isHeld, releaseHook } from './hooks.ts'
+import { takeStep } from './steps.ts'
+
+export interface Run {
+  operation: Operation
+  /** Every step of the plan. */
+  steps: Step[]
+  /** By step key. A step that has one is never taken again. */
+  results: Map<string, StepResult>
+  /** Saves the results so far. */
+  checkpoint: () => Promise<void>
+}
+
+/** Undefined when all went well. */
+export async function runWaves(
+  waves: Wave[],
+  run: Run,
+  context: SyncContext,
+): Promise<Wait | { failure: string } | undefined> {
+  for (const [index, wave] of waves.entries()) {
+    const blocked = await send(wave, run, context)
+    if (blocked) return blocked
+
+    // Succeeded means applied, not healthy: the last wave is awaited only for the sake of its hooks.
+    const steps = wave.flat()
+    const hooks = steps.filter(({ action }) => action === 'hook')
+    const awaited = index < waves.length - 1 || (waves.length > 1 && hooks.length > 0) ? steps : hooks
+    const unseen = await lookAgain(awaited, run, context)
+    if (unseen) return unseen
+
+    const inState = (among: Step[], state: StepResult['state']): StepResult[] =>
+      among.flatMap((step) => run.results.get(stepKey(step)) ?? []).filter((result) => result.state === state)
+    const failed = inState(steps, 'failed')
+    // A hook that has begun may finish, or a retry would start it again on top of itself.
+    const running = inState(failed.length > 0 ? hooks : awaited, 'running')
+    if (running.length > 0) return { waitingFor: describeWait(running) }
+    if (failed.length > 0) {
+      const heading = failed.some(({ refused }) => refused)
+        ? 'one or more objects failed to apply'
+        : 'one or more synchronization tasks completed unsuccessfully'
+      return { failure: describeFailures(heading, failed) }
+    }
+  }
+  return undefined
+}
+
+async function send(
+  wave: Wave,
+  { operation, steps, results }: Run,
+  context: SyncContext,
+): Promise<Wait | undefined> {
+  for (const batch of wave) {
+    const due = batch.filter((step) => !results.has(stepKey(step)))
+    const outcomes = await Promise.all(due.map((step) => takeStep(step, steps, operation, context)))
+    for (const outcome of outcomes) if (!isWait(outcome)) results.set(stepKey(outcome), outcome)
+    const wait = outcomes.find(isWait)
+    if (wait) return wait
+  }
+  return undefined
+}
+
+async function lookAgain(
+  steps: Step[],
+  { results, checkpoint }: Run,
+  context: SyncContext,
+): Promise<Wait | undefined> {
+  let unseen: Wait | undefined
+  const finishedHooks = []
+  for (const step of steps) {
+    let result = results.get(stepKey(step))
+    const { live, problem } = context.cluster.look(step.ref)
+    if (result?.state === 'running') {
+      if (problem) unseen = { waitingFor: `news of ${describe(step.ref)}: ${problem}`, pollMs: 1000 }
+      else result = settle(result, live, step.action === 'prune' ? {} : step.desired.hints)
+      results.set(stepKey(step), result)
+    }
+    const ended = step.action === 'hook' && result?.state !== 'running'
+    if (ended && live && live.metadata.uid === result?.uid && isHeld(live, context)) finishedHooks.push(live)
+  }
+
+  // Once released a hook may vanish, so its result is saved first.
+  if (finishedHooks.length > 0) await checkpoint()
+  await Promise.all(finishedHooks.map((hook) => releaseHook(hook, context)))
+  return unseen
+}

@@ -1,0 +1,23 @@
+const NONE: ReadonlySet<never> = new Set()
+
+/** A set of values for each key, with no empty sets left behind. */
+export class MultiMap<Key, Value> {
+  readonly #sets = new Map<Key, Set<Value>>()
+
+  get(key: Key): ReadonlySet<Value> {
+    return this.#sets.get(key) ?? NONE
+  }
+
+  has(key: Key): boolean {
+    return this.#sets.has(key)
+  }
+
+  add(key: Key, value: Value): void {
+    this.#sets.set(key, (this.#sets.get(key) ?? new Set<Value>()).add(value))
+  }
+
+  delete(key: Key, value: Value): void {
+    const set = this.#sets.get(key)
+    if (set?.delete(value) && set.size === 0) this.#sets.delete(key)
+  }
+}
