@@ -1,0 +1,93 @@
+// Fetched sources in, a comparison with the cluster out. It changes nothing in the cluster.
+import type { Compared } from '../delivery/comparison.ts'
+import type { Delivery, Input } from '../delivery/delivery.ts'
+import { Failure } from '../delivery/failure.ts'
+import type { Target } from '../delivery/operation.ts'
+import type { Tool } from '../delivery/recipe.ts'
+import { digestOf } from '../manifest/json.ts'
+import type { Wanted } from '../plan/desired.ts'
+import type { Sources } from '../source/sources.ts'
+import { compare } from '../sync/compare.ts'
+import type { SyncContext } from '../sync/context.ts'
+import type { Fetched } from './polling.ts'
+import type { Renders } from './renders.ts'
+
+export interface Observation {
+  /** Empty unless every source could be fetched. */
+  revisions: string[]
+  tools: (Tool | undefined)[]
+  objects: Compared[]
+  /** Absent if the inputs could not be rendered. */
+  rendered?: { wanted: Wanted; target: Target }
+  /** May stand beside `rendered`, while the last good revision stands in. */
+  failure?: Failure
+}
+
+export async function observe(
+  inputs: Input[],
+  fetched: Fetched[],
+  renders: Renders,
+  context: SyncContext,
+  signal?: AbortSignal,
+): Promise<Observation> {
+  const { delivery, cluster, fingerprint } = context
+  const snapshots = fetched.flatMap(({ snapshot }) => snapshot ?? [])
+  const failure = fetched.find((source) => source.failure)?.failure
+  if (snapshots.length < inputs.length) return { ...(await observeLive(context)), failure }
+
+  const revisions = snapshots.map(({ revision }) => revision)
+  const { discovery } = cluster
+  const rendering = await renders
+    .render(
+      delivery,
+      inputs,
+      snapshots,
+      {
+        capabilities: discovery.capabilities,
+        isNamespaced: (kind) => discovery.locate(kind)?.namespaced,
+        fingerprint,
+      },
+      signal,
+    )
+    .catch(asFailure)
+  if (rendering instanceof Failure) return { ...(await observeLive(context)), revisions, failure: rendering }
+
+  const { wanted, tools } = rendering
+  const target = { inputs: inputsDigest(inputs, revisions, delivery), rendered: wanted.digest }
+  return { revisions, tools, objects: await compare(wanted, context), rendered: { wanted, target }, failure }
+}
+
+/** What is ours in the cluster, with no source to set beside it. */
+export async function observeLive(context: SyncContext): Promise<Observation> {
+  return { revisions: [], tools: [], objects: await compare(undefined, context) }
+}
+
+/** The same render beside the cluster as it is now. */
+export async function observeAgain(observation: Observation, context: SyncContext): Promise<Observation> {
+  return { ...observation, objects: await compare(observation.rendered?.wanted, context) }
+}
+
+/** Fetches inputs once, without following them. */
+export function fetchOnce(
+  inputs: Input[],
+  { rules }: Delivery,
+  sources: Pick<Sources, 'snapshot'>,
+  options: { since: number; signal?: AbortSignal },
+): Promise<Fetched[]> {
+  return Promise.all(
+    inputs.map(async ({ source }) => {
+      const snapshot = await sources.snapshot(source, rules.keyring, options).catch(asFailure)
+      return snapshot instanceof Failure ? { failure: snapshot } : { snapshot }
+    }),
+  )
+}
+
+/** How a revision was asked for does not matter, only what it came to. */
+export function inputsDigest(inputs: Input[], revisions: string[], { destination }: Delivery): string {
+  return digestOf([inputs.map(({ spec }) => spec), revisions, destination])
+}
+
+export function asFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error
+  throw error
+}

@@ -1,0 +1,130 @@
+// Follows sources. All who use one share its state and its schedule.
+import type { Delivery, DeliveryId, Schedule } from '../delivery/delivery.ts'
+import { Failure, messageOf, sourceError } from '../delivery/failure.ts'
+import type { Keyring, Snapshot, Source } from '../delivery/source.ts'
+import { digestOf } from '../manifest/json.ts'
+import type { Sources } from '../source/sources.ts'
+import { backoff, unlessAborted } from '../system/async.ts'
+import { MultiMap } from '../system/multimap.ts'
+
+/** With both, the snapshot is the last good one, standing in for a while. */
+export interface Fetched {
+  snapshot?: Snapshot
+  failure?: Failure
+}
+
+interface Followed extends Fetched {
+  source: Source
+  keyring: Keyring
+  schedule: Schedule
+  /** What is known was true at this time or later. */
+  asOf: number
+  failures: number
+  failingSince?: number
+  timer?: NodeJS.Timeout
+}
+
+export class Polling {
+  readonly #sources: Pick<Sources, 'snapshot'>
+  readonly #onChange: (user: DeliveryId) => void
+  readonly #followed = new Map<string, Followed>()
+  readonly #users = new MultiMap<string, DeliveryId>()
+  readonly #keysOf = new Map<DeliveryId, Set<string>>()
+  readonly #startedAt = Date.now()
+
+  constructor(sources: Pick<Sources, 'snapshot'>, onChange: (user: DeliveryId) => void) {
+    this.#sources = sources
+    this.#onChange = onChange
+  }
+
+  /**
+   * The state of each of a Delivery's sources, which it follows from now on in place of any others.
+   * This waits for the remote only on first use or when `since` asks for it, so a slow poll holds nothing up.
+   */
+  async follow(delivery: Delivery, since: number | undefined, signal: AbortSignal): Promise<Fetched[]> {
+    const { id, inputs, rules, schedule, createdAt } = delivery
+    const before = this.#keysOf.get(id)
+    const keyed = inputs.map(({ source }) => ({ source, key: digestOf([source, rules.keyring(source.url)]) }))
+    this.#use(id, new Set(keyed.map(({ key }) => key)))
+    // Someone who pushes and then points a Delivery at the push must get it. At start, one look serves all.
+    const newSince = before ? Date.now() : Math.min(Date.now(), Math.max(this.#startedAt, createdAt + 1000))
+
+    return Promise.all(
+      keyed.map(async ({ source, key }) => {
+        const followed = this.#followed.get(key) ?? {
+          source,
+          keyring: rules.keyring,
+          schedule,
+          asOf: 0,
+          failures: 0,
+        }
+        this.#followed.set(key, Object.assign(followed, { keyring: rules.keyring, schedule }))
+        const needed = since ?? (before?.has(key) && followed.asOf > 0 ? 0 : newSince)
+        if (followed.asOf < needed) await unlessAborted(this.#ask(key, followed, needed, true), signal)
+        return { snapshot: followed.snapshot, failure: followed.failure }
+      }),
+    )
+  }
+
+  forget(id: DeliveryId): void {
+    this.#use(id, new Set())
+    this.#keysOf.delete(id)
+  }
+
+  stop(): void {
+    for (const { timer } of this.#followed.values()) clearTimeout(timer)
+    this.#followed.clear()
+  }
+
+  #use(id: DeliveryId, keys: Set<string>): void {
+    for (const key of keys) this.#users.add(key, id)
+    for (const key of this.#keysOf.get(id) ?? []) {
+      if (!keys.has(key)) this.#users.delete(key, id)
+      if (this.#users.has(key)) continue
+      clearTimeout(this.#followed.get(key)?.timer)
+      this.#followed.delete(key)
+    }
+    this.#keysOf.set(id, keys)
+  }
+
+  async #ask(key: string, followed: Followed, since: number, someoneAsked: boolean): Promise<void> {
+    const answer: Fetched = await this.#sources.snapshot(followed.source, followed.keyring, { since }).then(
+      (snapshot) => ({ snapshot }),
+      (error: unknown) => ({
+        failure: error instanceof Failure ? error : sourceError(messageOf(error), error),
+      }),
+    )
+    // An answer to a later question has arrived already.
+    if (since < followed.asOf) return
+
+    const now = Date.now()
+    const before = summaryOf(followed)
+    const failingSince = answer.failure && (followed.failingSince ?? now)
+    const standsIn = !someoneAsked && now - (failingSince ?? now) < followed.schedule.graceMs
+    Object.assign(followed, {
+      snapshot: answer.snapshot ?? (standsIn ? followed.snapshot : undefined),
+      failure: answer.failure,
+      failures: answer.failure ? followed.failures + Number(!someoneAsked) : 0,
+      failingSince,
+      asOf: since,
+    })
+    if (this.#followed.get(key) !== followed) return
+    this.#schedule(key, followed)
+    if (summaryOf(followed) !== before) for (const user of this.#users.get(key)) this.#onChange(user)
+  }
+
+  #schedule(key: string, followed: Followed): void {
+    const { pollMs, jitterMs } = followed.schedule
+    clearTimeout(followed.timer)
+    if (!followed.failure && pollMs === 0) return
+    const delay = followed.failure
+      ? backoff(followed.failures, 2000, pollMs || 120_000)
+      : pollMs + Math.random() * jitterMs
+    // Sources on one repository share a listing that is recent enough.
+    followed.timer = setTimeout(() => void this.#ask(key, followed, Date.now() - delay / 4, false), delay)
+  }
+}
+
+function summaryOf({ snapshot, failure }: Fetched): string {
+  return `${snapshot?.revision} ${failure?.message}`
+}

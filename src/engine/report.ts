@@ -1,0 +1,64 @@
+// Sums up a pass for the dialect to write.
+import { type Compared, syncStatusOf } from '../delivery/comparison.ts'
+import { overallHealth } from '../health/health.ts'
+import { unknown } from '../health/verdict.ts'
+import { describe } from '../manifest/object.ts'
+import type { SyncContext } from '../sync/context.ts'
+import type { Problem, Report } from './dialect.ts'
+import type { Observation } from './observe.ts'
+
+const SHOWN_OF_EACH = 10
+
+export function toReport(observation: Observation, problems: Problem[], context: SyncContext): Report {
+  const { objects, revisions, tools, rendered } = observation
+  return {
+    sync: rendered ? syncStatusOf(objects) : 'Unknown',
+    // With no source and no objects there is nothing that could be called healthy.
+    health: rendered || objects.length > 0 ? overallHealth(objects) : unknown(),
+    objects,
+    hooks: rendered?.wanted.hooks ?? [],
+    revisions,
+    tools,
+    images: context.cluster.podImages(objects.filter(({ live }) => live).map(({ ref }) => ref)),
+    problems: [...problemsIn(observation, context), ...problems],
+    operation: context.record.operation,
+  }
+}
+
+export function problems(about: Problem['about'], messages: string[]): Problem[] {
+  const distinct = [...new Set(messages)]
+  const more =
+    distinct.length > SHOWN_OF_EACH ? [`and ${distinct.length - SHOWN_OF_EACH} more like these`] : []
+  return [...distinct.slice(0, SHOWN_OF_EACH), ...more].map((message) => ({ about, message }))
+}
+
+function problemsIn({ objects, failure, rendered }: Observation, { delivery }: SyncContext): Problem[] {
+  const { repeated = [], excluded = [] } = rendered?.wanted ?? {}
+  const inState = (wanted: Compared['state']): Compared[] =>
+    objects.filter(({ state, problem }) => state === wanted && problem)
+  const shared = objects.flatMap(({ ref, desired, live }) => {
+    const claim = desired && live && delivery.rules.claimOn(live)
+    return claim && !claim.ours ? `${describe(ref)} is part of ${claim.by} too` : []
+  })
+
+  return [
+    ...problems(
+      'spec',
+      delivery.invalid ? [delivery.invalid] : inState('invalid').flatMap(({ problem }) => problem ?? []),
+    ),
+    ...problems('comparison', failure ? [failure.message] : []),
+    ...problems(
+      'comparison',
+      inState('unknown').map(({ ref, problem }) => `cannot compare ${ref.kind} objects: ${problem}`),
+    ),
+    ...problems('shared', shared),
+    ...problems(
+      'repeated',
+      repeated.map((ref) => `${describe(ref)} is rendered more than once. The last one is used.`),
+    ),
+    ...problems(
+      'excluded',
+      excluded.map((ref) => `${describe(ref)} is left out, because its kind is excluded in the settings`),
+    ),
+  ]
+}
