@@ -1,0 +1,80 @@
+// All that an Application's meaning depends on, besides the Application.
+import { RE2JS } from 're2js'
+import type { KubeClient, Selection } from '../../kube/client.ts'
+import { CONFIG_MAPS, type Resource, SECRETS } from '../../kube/resources.ts'
+import { matchesGlob } from '../../manifest/glob.ts'
+import { digestOf, isMap } from '../../manifest/json.ts'
+import { isSecret, type KubeObject, type Labels } from '../../manifest/object.ts'
+import { type Repository, SECRET_TYPE, toRepository, type Trust } from './credentials.ts'
+import { isProject, PROJECTS } from './kinds.ts'
+import { type Project, toProject } from './project.ts'
+import { type Settings, toSettings } from './settings.ts'
+
+export interface Configuration {
+  /** Where these objects live: Lading's own namespace. */
+  namespace: string
+  settings: Settings
+  /** Changes with the settings. */
+  settingsDigest: string
+  projects: Map<string, Project>
+  repositories: Repository[]
+  trust: Trust
+}
+
+export const CONFIG_MAP_NAMES = [
+  'argocd-cm',
+  'argocd-cmd-params-cm',
+  'argocd-ssh-known-hosts-cm',
+  'argocd-tls-certs-cm',
+]
+
+export const CONFIGURATION_KINDS: [Resource, Selection][] = [
+  [CONFIG_MAPS, {}],
+  [SECRETS, { labelSelector: SECRET_TYPE }],
+  [PROJECTS, {}],
+]
+
+/** From any mix of objects. Those that do not configure anything are passed over. */
+export function toConfiguration(namespace: string, objects: KubeObject[]): Configuration {
+  const dataOf = (name: string): Labels => {
+    const data = objects.find(({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === name)?.data
+    return Object.fromEntries(
+      Object.entries(isMap(data) ? data : {}).filter(
+        (entry): entry is [string, string] => typeof entry[1] === 'string',
+      ),
+    )
+  }
+  const settings = toSettings(dataOf('argocd-cm'), dataOf('argocd-cmd-params-cm'))
+  return {
+    namespace,
+    settings,
+    settingsDigest: digestOf(settings),
+    projects: new Map(objects.filter(isProject).map((object) => [object.metadata.name, toProject(object)])),
+    repositories: objects.filter(isSecret).flatMap((secret) => toRepository(secret) ?? []),
+    trust: {
+      knownHosts: dataOf('argocd-ssh-known-hosts-cm').ssh_known_hosts,
+      authorities: dataOf('argocd-tls-certs-cm'),
+    },
+  }
+}
+
+/** For a command, which reads it once. */
+export async function readConfiguration(client: KubeClient, namespace: string): Promise<Configuration> {
+  const lists = await Promise.all(
+    CONFIGURATION_KINDS.map(([resource, selection]) => client.list(resource, { ...selection, namespace })),
+  )
+  return toConfiguration(namespace, lists.flat())
+}
+
+/** Entries are globs, or regular expressions between slashes. */
+export function listsNamespace(patterns: string[] | undefined, namespace: string): boolean {
+  return (patterns ?? []).some((pattern) => {
+    if (!/^\/.*\/$/.test(pattern)) return matchesGlob(pattern, namespace)
+    try {
+      return RE2JS.compile(pattern.slice(1, -1)).matcher(namespace).find()
+    } catch {
+      // These lists only grant, so a pattern that cannot be read grants nothing.
+      return false
+    }
+  })
+}

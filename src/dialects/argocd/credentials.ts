@@ -1,0 +1,98 @@
+// Finds what a project may use to reach a URL, in `repository` and `repo-creds` Secrets.
+import type { Credentials, Keyring } from '../../delivery/source.ts'
+import { foldStringData } from '../../manifest/content.ts'
+import { isMap } from '../../manifest/json.ts'
+import type { KubeObject, Labels } from '../../manifest/object.ts'
+import { hostOf, normalizeGitUrl } from '../../source/git/url.ts'
+
+export const SECRET_TYPE = 'argocd.argoproj.io/secret-type'
+
+/** One Secret's keys, as text. */
+export interface Repository {
+  secretName: string
+  isTemplate: boolean
+  url: string
+  fields: Labels
+}
+
+export interface Trust {
+  knownHosts?: string
+  /** Certificate authorities by host name. */
+  authorities: Labels
+}
+
+export function secretFields(secret: KubeObject): Labels {
+  const { data } = foldStringData(secret)
+  const entries = Object.entries(isMap(data) ? data : {})
+  return Object.fromEntries(
+    entries.map(([key, value]) => [
+      key,
+      Buffer.from(typeof value === 'string' ? value : '', 'base64').toString(),
+    ]),
+  )
+}
+
+export function toRepository(secret: KubeObject): Repository | undefined {
+  const type = secret.metadata.labels?.[SECRET_TYPE]
+  if (type !== 'repository' && type !== 'repo-creds') return undefined
+  const fields = secretFields(secret)
+  const url = normalizeGitUrl(fields.url?.trim() ?? '')
+  return url
+    ? { secretName: secret.metadata.name, isTemplate: type === 'repo-creds', url, fields }
+    : undefined
+}
+
+/** The Secret for this URL and project, else one for no project. The best template fills in if that has no login. */
+export function fieldsFor(url: string, project: string, repositories: Repository[]): Labels {
+  const wanted = normalizeGitUrl(url)
+  const exact = repositories.filter((repository) => !repository.isTemplate && repository.url === wanted)
+  const own =
+    (exact.find(({ fields }) => fields.project === project) ?? exact.find(({ fields }) => !fields.project))
+      ?.fields ?? {}
+  if (LOGIN_FIELDS.some((field) => own[field])) return own
+
+  const [template] = repositories
+    .filter(
+      ({ isTemplate, url: prefix, fields }) =>
+        isTemplate && isBelow(wanted, prefix) && (fields.project || project) === project,
+    )
+    .sort((a, b) => b.url.length - a.url.length)
+  return { ...template?.fields, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value)) }
+}
+
+export function keyringFor(project: string, repositories: Repository[], trust: Trust): Keyring {
+  return (url): Credentials => {
+    const fields = fieldsFor(url, project, repositories)
+    // A Secret made from a file or a block of YAML often ends in a newline that was not meant.
+    const line = (key: string): string | undefined => fields[key]?.replace(/[\r\n]+$/, '') || undefined
+    const host = hostOf(url) ?? ''
+    return {
+      username: line('username'),
+      password: line('password'),
+      bearerToken: line('bearerToken'),
+      sshPrivateKey: fields.sshPrivateKey || undefined,
+      clientCert: fields.tlsClientCertData || undefined,
+      clientKey: fields.tlsClientCertKey || undefined,
+      insecure: line('insecure') === 'true' || line('insecureIgnoreHostKey') === 'true',
+      proxy: line('proxy'),
+      noProxy: line('noProxy'),
+      knownHosts: trust.knownHosts,
+      ca: Object.hasOwn(trust.authorities, host) ? trust.authorities[host] : undefined,
+    }
+  }
+}
+
+const LOGIN_FIELDS = [
+  'username',
+  'password',
+  'bearerToken',
+  'sshPrivateKey',
+  'tlsClientCertData',
+  'githubAppPrivateKey',
+  'gcpServiceAccountKey',
+]
+
+/** On a boundary: the login for `git.example.com/shop` must not go to `git.example.com/shop-evil`. */
+function isBelow(url: string, prefix: string): boolean {
+  return url === prefix || url.startsWith(prefix.endsWith('/') ? prefix : `${prefix}/`)
+}

@@ -1,0 +1,34 @@
+// The events that Argo CD records for a change of status.
+import type { EventText } from '../../kube/events.ts'
+import { dig, textAt } from '../../manifest/json.ts'
+import { type AppStatus, isUnderWay, type OperationState, revisionsIn } from './app-status.ts'
+
+export function eventsFor(before: AppStatus, after: AppStatus): EventText[] {
+  const changes = (['sync', 'health'] as const).flatMap((part): EventText[] => {
+    const [from = '', to = ''] = [before[part]?.status, after[part]?.status]
+    return from === to
+      ? []
+      : [{ type: 'Normal', reason: 'ResourceUpdated', message: `Updated ${part} status: ${from} -> ${to}` }]
+  })
+  const { operationState: was } = before
+  const { operationState: is } = after
+  if (isUnderWay(is))
+    return isUnderWay(was) && was.startedAt === is.startedAt ? changes : [...changes, started(is)]
+  return is && isUnderWay(was) ? [completed(is), ...changes] : changes
+}
+
+function started({ operation, syncResult }: OperationState): EventText {
+  const revisions = revisionsIn(syncResult).join(', ')
+  const user = textAt(operation, 'initiatedBy', 'username') ?? 'Unknown user'
+  const message = dig(operation, 'initiatedBy', 'automated')
+    ? `Initiated automated sync to '${revisions}'`
+    : `${user} initiated sync to ${revisions}`
+  return { type: 'Normal', reason: 'OperationStarted', message }
+}
+
+function completed({ operation, syncResult, phase, message }: OperationState): EventText {
+  const what = `${dig(operation, 'sync', 'resources', 0) ? 'Partial sync' : 'Sync'} operation to ${revisionsIn(syncResult).join(', ')}`
+  return phase === 'Succeeded'
+    ? { type: 'Normal', reason: 'OperationCompleted', message: `${what} succeeded` }
+    : { type: 'Warning', reason: 'OperationCompleted', message: `${what} failed: ${message}` }
+}

@@ -1,0 +1,20 @@
+import { resource } from '../../kube/resources.ts'
+import { groupKindOf, type KindRef } from '../../manifest/object.ts'
+
+export const APPLICATIONS = resource('argoproj.io/v1alpha1', 'Application', 'applications', true)
+export const PROJECTS = resource('argoproj.io/v1alpha1', 'AppProject', 'appprojects', true)
+
+export const REFRESH = 'argocd.argoproj.io/refresh'
+export const CASCADE_FINALIZER = 'resources-finalizer.argocd.argoproj.io'
+
+export function isApplication(kind: KindRef): boolean {
+  return groupKindOf(kind) === groupKindOf(APPLICATIONS)
+}
+
+export function isProject(kind: KindRef): boolean {
+  return groupKindOf(kind) === groupKindOf(PROJECTS)
+}
+
+export function isCascadeFinalizer(finalizer: string): boolean {
+  return ['', '/foreground', '/background'].some((suffix) => finalizer === CASCADE_FINALIZER + suffix)
+}

@@ -1,0 +1,85 @@
+// What an Application's `operation` and `syncPolicy` ask for.
+import type { Automatic, Input } from '../../delivery/delivery.ts'
+import { Failure } from '../../delivery/failure.ts'
+import type { Retry, SyncRequest } from '../../delivery/operation.ts'
+import { parseDuration } from '../../manifest/duration.ts'
+import type { JsonMap } from '../../manifest/json.ts'
+import { type AppOperation, type AppRetry, type AppSource, type AppSpec, sourcesOf } from './schema.ts'
+import { DEFAULT_OPTIONS, toOptions } from './sync-options.ts'
+
+/** Travels with a request, so that its status can be written whatever has become of the spec. */
+export interface Echo extends JsonMap {
+  operation: JsonMap
+  /** Whether the plural fields are used. */
+  several: boolean
+}
+
+export function toInput(source: AppSource, revision?: string): Input {
+  const { repoURL, targetRevision, tagPrefix } = source
+  return {
+    source: {
+      type: 'git',
+      url: repoURL,
+      revision: revision || targetRevision || 'HEAD',
+      tagPrefix,
+      submodules: true,
+    },
+    spec: source as JsonMap,
+  }
+}
+
+export function toAutomatic(spec: AppSpec, waitLimitMs: number): Automatic | undefined {
+  const { automated, syncOptions, retry = { limit: 5 } } = spec.syncPolicy ?? {}
+  if (!automated || automated.enabled === false) return undefined
+  const operation = {
+    initiatedBy: { automated: true },
+    retry,
+    sync: { prune: automated.prune || undefined, syncOptions },
+  }
+  return {
+    request: { ...toRequest(operation, spec, waitLimitMs), trigger: 'automatic' },
+    selfHeal: automated.selfHeal ?? false,
+    allowEmpty: automated.allowEmpty ?? false,
+  }
+}
+
+export function toRequest(operation: AppOperation, spec: AppSpec, waitLimitMs: number): SyncRequest {
+  const { sync = {} } = operation
+  const own = sourcesOf(sync)
+  const sources = own.length > 0 ? own : sourcesOf(spec)
+  const several = Boolean((own.length > 0 ? sync : spec).sources?.length)
+  const revisions = several ? (sync.revisions ?? []) : [sync.revision]
+  const echo: Echo = { operation: operation as JsonMap, several }
+
+  return {
+    trigger: 'manual',
+    inputs: sources.map((source, index) => toInput(source, revisions[index])),
+    prune: sync.prune ?? false,
+    dryRun: sync.dryRun ?? false,
+    hooks: !sync.syncStrategy?.apply,
+    only: sync.resources?.length
+      ? sync.resources.map(({ group = '', ...rest }) => ({ group, ...rest }))
+      : undefined,
+    options: { ...DEFAULT_OPTIONS, ...toOptions(sync.syncOptions ?? spec.syncPolicy?.syncOptions) },
+    retry: toRetry(operation.retry?.limit === undefined ? spec.syncPolicy?.retry : operation.retry),
+    waitLimitMs,
+    echo,
+  }
+}
+
+function toRetry({ limit = 0, backoff = {} }: AppRetry = {}): Retry {
+  const duration = (field: 'duration' | 'maxDuration', fallback: number): number => {
+    const text = backoff[field]
+    // A bare number is in seconds.
+    const milliseconds = text ? parseDuration(/^\d+$/.test(text) ? `${text}s` : text) : fallback
+    if (milliseconds === undefined)
+      throw new Failure(`retry.backoff.${field} is "${text}". Write a duration such as 5s or 3m`)
+    return milliseconds
+  }
+  return {
+    limit,
+    firstMs: duration('duration', 5000),
+    factor: backoff.factor ?? 2,
+    longestMs: duration('maxDuration', 180_000),
+  }
+}

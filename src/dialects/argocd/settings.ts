@@ -1,0 +1,104 @@
+// What `argocd-cm` and `argocd-cmd-params-cm` say.
+import { z } from 'zod'
+import type { Schedule } from '../../delivery/delivery.ts'
+import { messageOf } from '../../delivery/failure.ts'
+import type { Tool } from '../../delivery/recipe.ts'
+import { parseDuration } from '../../manifest/duration.ts'
+import { matchesGlob } from '../../manifest/glob.ts'
+import { groupOf, type KindRef, type Labels } from '../../manifest/object.ts'
+import { parseYaml } from '../../manifest/yaml.ts'
+
+const TRACKING_METHODS = ['annotation', 'annotation+label', 'label'] as const
+
+export interface Tracking {
+  method: (typeof TRACKING_METHODS)[number]
+  labelKey: string
+  installationId?: string
+}
+
+const kindFilters = z.array(
+  z.object({
+    apiGroups: z.array(z.string()).nullish(),
+    kinds: z.array(z.string()).nullish(),
+    clusters: z.array(z.string()).nullish(),
+  }),
+)
+type KindFilter = z.output<typeof kindFilters>[number]
+
+export interface Settings {
+  tracking: Tracking
+  schedule: Schedule
+  waitLimitMs: number
+  /** Patterns for the namespaces, besides Lading's own, in which Applications are read. */
+  applicationNamespaces: string[]
+  disabledTools: Tool[]
+  kustomizeBuildOptions: string
+  exclusions: KindFilter[]
+  inclusions: KindFilter[]
+  /** The keys of `argocd-cm`, for saying which are not supported. */
+  keys: string[]
+  /** Settings that could not be read. Going on with defaults could delete the wrong things, so syncs are held. */
+  problems: string[]
+}
+
+export function toSettings(cm: Labels, params: Labels): Settings {
+  const problems: string[] = []
+  const read = <T>(key: string, fallback: T, parse: (text: string) => T): T => {
+    const text = cm[key]?.trim()
+    try {
+      return text ? parse(text) : fallback
+    } catch (error) {
+      const why = error instanceof z.ZodError ? error.issues[0]?.message : messageOf(error)
+      problems.push(`"${key}" in argocd-cm cannot be read: ${why}`)
+      return fallback
+    }
+  }
+  const filters = (key: string): KindFilter[] =>
+    read(key, [], () => kindFilters.parse(parseYaml(cm[key] ?? '', key)[0]?.value ?? []))
+
+  return {
+    tracking: {
+      method: read('application.resourceTrackingMethod', 'annotation', (text) =>
+        z.enum(TRACKING_METHODS).parse(text),
+      ),
+      labelKey: read('application.instanceLabelKey', 'app.kubernetes.io/instance', String),
+      installationId: read<string | undefined>('installationID', undefined, String),
+    },
+    schedule: {
+      pollMs: read('timeout.reconciliation', 120_000, duration),
+      jitterMs: read(
+        'timeout.reconciliation.jitter',
+        Math.min(60_000, (parseDuration(cm['timeout.reconciliation'] ?? '') ?? Infinity) / 2),
+        duration,
+      ),
+      graceMs: 180_000,
+    },
+    waitLimitMs: Number(params['controller.sync.timeout.seconds']) * 1000 || 3_600_000,
+    applicationNamespaces: (params['application.namespaces'] ?? '')
+      .split(',')
+      .map((name) => name.trim())
+      .filter(Boolean),
+    disabledTools: (['helm', 'kustomize'] as const).filter((tool) => cm[`${tool}.enable`] === 'false'),
+    kustomizeBuildOptions: cm['kustomize.buildOptions'] ?? '',
+    exclusions: filters('resource.exclusions'),
+    inclusions: filters('resource.inclusions'),
+    keys: Object.keys(cm),
+    problems,
+  }
+}
+
+function duration(text: string): number {
+  const milliseconds = parseDuration(text)
+  if (milliseconds === undefined) throw new Error('write a duration such as 90s or 3m')
+  return milliseconds
+}
+
+export function isExcluded({ exclusions, inclusions }: Settings, kind: KindRef, server: string): boolean {
+  const anyOf = (patterns: string[] | null | undefined, text: string): boolean =>
+    !patterns?.length || patterns.some((pattern) => matchesGlob(pattern, text))
+  const matches = (filter: KindFilter): boolean =>
+    anyOf(filter.clusters, server) && anyOf(filter.apiGroups, groupOf(kind)) && anyOf(filter.kinds, kind.kind)
+  if (exclusions.some(matches)) return true
+  // An inclusion for a cluster shuts out every kind that none lists for it.
+  return inclusions.some((filter) => anyOf(filter.clusters, server)) && !inclusions.some(matches)
+}

@@ -1,0 +1,147 @@
+// The fields that Lading does not honour, and what it does about each. docs/compatibility.md says the same.
+import { describe, type KubeObject, type Labels } from '../../manifest/object.ts'
+import { type FieldPath, showPath } from './decode.ts'
+import { hintsOf, listIn, SYNC_OPTIONS } from './hints.ts'
+import type { Project } from './project.ts'
+import { isSet } from './recipe.ts'
+import type { AppOperation, AppSource, AppSpec } from './schema.ts'
+import type { Settings } from './settings.ts'
+import { isKnownOption } from './sync-options.ts'
+
+export interface Gap {
+  path: FieldPath
+  /** Stands in for the path, for what is not a field of the Application. */
+  what?: string
+  /** `cannot render`: the source is not read. `holds`: no sync starts. `holds automatic`: only a sync by hand does. */
+  effect: 'ignored' | 'holds automatic' | 'holds' | 'cannot render'
+}
+
+const CONSEQUENCES: Record<Gap['effect'], string> = {
+  ignored: 'and has no effect',
+  'holds automatic': 'so automatic syncs are held. A sync by hand goes ahead without it',
+  holds: 'so syncs are held',
+  'cannot render': 'so the source cannot be rendered',
+}
+
+export function describeGap({ path, what, effect }: Gap): string {
+  return `${what ?? showPath(path)} is not supported, ${CONSEQUENCES[effect]}`
+}
+
+function gapIf(used: unknown, effect: Gap['effect'], path: FieldPath, what?: string): Gap[] {
+  return isSet(used) ? [{ path, what, effect }] : []
+}
+
+export function gapsInSpec(spec: AppSpec, annotations: Labels): Gap[] {
+  const { syncPolicy = {} } = spec
+  const sources = spec.sources?.length
+    ? spec.sources.flatMap((source, index) => gapsInSource(source, ['spec', 'sources', index]))
+    : spec.source
+      ? gapsInSource(spec.source, ['spec', 'source'])
+      : []
+  return [
+    ...sources,
+    ...gapIf(spec.sourceHydrator, 'cannot render', ['spec', 'sourceHydrator']),
+    ...gapIf(spec.ignoreDifferences, 'holds automatic', ['spec', 'ignoreDifferences']),
+    ...gapIf(syncPolicy.managedNamespaceMetadata, 'ignored', [
+      'spec',
+      'syncPolicy',
+      'managedNamespaceMetadata',
+    ]),
+    ...gapIf(syncPolicy.retry?.refresh, 'ignored', ['spec', 'syncPolicy', 'retry', 'refresh']),
+    ...(syncPolicy.syncOptions ?? []).flatMap((option, index) =>
+      gapIf(
+        !isKnownOption(option),
+        'ignored',
+        ['spec', 'syncPolicy', 'syncOptions', index],
+        `the sync option ${option}`,
+      ),
+    ),
+    ...Object.keys(annotations).flatMap((key) =>
+      gapIf(
+        /^(?:notifications|argocd-image-updater)\.argoproj\.io\//.test(key),
+        'ignored',
+        ['metadata', 'annotations', key],
+        `the annotation ${key}`,
+      ),
+    ),
+  ]
+}
+
+function gapsInSource(source: AppSource, at: FieldPath): Gap[] {
+  const { helm, kustomize, directory } = source
+  const fromOtherSource = [
+    ...(helm?.valueFiles ?? []),
+    ...(helm?.fileParameters ?? []).map(({ path }) => path ?? ''),
+  ].some((path) => /^\$(?!ARGOCD_|\{)/.test(path))
+  return [
+    ...gapIf(source.chart, 'cannot render', [...at, 'chart']),
+    ...gapIf(source.repoURL.startsWith('oci://'), 'cannot render', [...at, 'repoURL'], 'an oci:// source'),
+    ...gapIf(source.plugin !== undefined, 'cannot render', [...at, 'plugin']),
+    ...gapIf(directory?.jsonnet, 'cannot render', [...at, 'directory', 'jsonnet']),
+    ...gapIf(
+      fromOtherSource,
+      'cannot render',
+      [...at, 'helm', 'valueFiles'],
+      'a values file from another source',
+    ),
+    ...gapIf(helm?.version && !['v3', 'v4'].includes(helm.version), 'cannot render', [
+      ...at,
+      'helm',
+      'version',
+    ]),
+    ...gapIf(kustomize?.version, 'ignored', [...at, 'kustomize', 'version']),
+  ]
+}
+
+export function gapsInOperation({ sync }: AppOperation): Gap[] {
+  const { apply, hook } = sync?.syncStrategy ?? {}
+  return [
+    ...gapIf(sync?.manifests, 'holds', ['operation', 'sync', 'manifests']),
+    ...gapIf(apply?.force || hook?.force, 'ignored', ['operation', 'sync', 'syncStrategy'], 'a forced sync'),
+  ]
+}
+
+/** Each of these is a promise about security, so one that cannot be kept holds every sync. */
+export function gapsInProject({ name, spec }: Project): Gap[] {
+  const gap = (field: keyof typeof spec, effect: Gap['effect']): Gap[] =>
+    gapIf(spec[field], effect, ['spec', field], `${field} in project ${name}`)
+  return [
+    ...gap('signatureKeys', 'holds'),
+    ...gap('sourceIntegrity', 'holds'),
+    ...gap('syncWindows', 'holds'),
+    ...gap('destinationServiceAccounts', 'holds'),
+    ...gap('permitOnlyProjectScopedClusters', 'holds'),
+    ...gap('orphanedResources', 'ignored'),
+  ]
+}
+
+export function gapsInSettings({ keys }: Settings): Gap[] {
+  const gap = (pattern: RegExp, effect: Gap['effect']): Gap[] =>
+    keys
+      .filter((key) => pattern.test(key))
+      .slice(0, 1)
+      .flatMap((key) => gapIf(true, effect, ['data', key], `"${key}" in argocd-cm`))
+  return [
+    ...gap(/^globalProjects$/, 'holds'),
+    ...gap(/^resource\.customizations(?:$|\.ignoreDifferences\.)/, 'holds automatic'),
+    ...gap(/^resource\.customizations\.health\./, 'ignored'),
+  ]
+}
+
+export function gapsInRepository(fields: Labels): Gap[] {
+  const logins = ['githubAppPrivateKey', 'gcpServiceAccountKey', 'useAzureWorkloadIdentity']
+  const gap = (key: string, effect: Gap['effect']): Gap[] =>
+    gapIf(fields[key] && fields[key] !== 'false', effect, [], `"${key}" in the repository's Secret`)
+  // Without LFS a file's pointer would be delivered in place of its content.
+  return [...logins.flatMap((key) => gap(key, 'ignored')), ...gap('enableLfs', 'holds')]
+}
+
+export function gapsInObject(object: KubeObject): Gap[] {
+  const deleteHooks = hintsOf(object).hook?.phases.filter((phase) => phase.endsWith('Delete')) ?? []
+  return [
+    ...listIn(object, SYNC_OPTIONS).flatMap((option) =>
+      gapIf(!isKnownOption(option), 'ignored', [], `the sync option ${option} on ${describe(object)}`),
+    ),
+    ...deleteHooks.flatMap((phase) => gapIf(true, 'ignored', [], `the ${phase} hook ${describe(object)}`)),
+  ]
+}

@@ -1,0 +1,55 @@
+import type { SyncOptions } from '../../delivery/operation.ts'
+
+export const DEFAULT_OPTIONS: SyncOptions = {
+  createNamespace: false,
+  allowMissingKind: false,
+  failOnShared: false,
+  onPrune: 'delete',
+  onCascade: 'delete',
+  pruneLast: false,
+  prunePropagation: 'Foreground',
+}
+
+function toggle(name: string, field: keyof SyncOptions): [string, Partial<SyncOptions>][] {
+  return [true, false].map((value) => [`${name}=${value}`, { [field]: value }])
+}
+
+/** Options are exact strings, as in Argo CD. */
+const MEANINGS = new Map<string, Partial<SyncOptions>>([
+  ...toggle('CreateNamespace', 'createNamespace'),
+  ...toggle('SkipDryRunOnMissingResource', 'allowMissingKind'),
+  ...toggle('FailOnSharedResource', 'failOnShared'),
+  ...toggle('PruneLast', 'pruneLast'),
+  ['Prune=true', { onPrune: 'delete' }],
+  ['Prune=false', { onPrune: 'keep' }],
+  ['Delete=true', { onCascade: 'delete' }],
+  ['Delete=false', { onCascade: 'keep' }],
+  ['PrunePropagationPolicy=foreground', { prunePropagation: 'Foreground' }],
+  ['PrunePropagationPolicy=background', { prunePropagation: 'Background' }],
+  ['PrunePropagationPolicy=orphan', { prunePropagation: 'Orphan' }],
+  // Lading always applies on the server, and never writes an object that is unchanged.
+  ...['ServerSideApply', 'ApplyOutOfSyncOnly'].flatMap((name): [string, object][] => [
+    [`${name}=true`, {}],
+    [`${name}=false`, {}],
+  ]),
+  ...['Validate=true', 'Replace=false', 'Force=false', 'RespectIgnoreDifferences=false'].map(
+    (option): [string, object] => [option, {}],
+  ),
+])
+
+/** Asked to wait for a confirmation that cannot be given yet, it is safest never to delete. */
+const STAND_INS = new Map<string, Partial<SyncOptions>>([
+  ['Prune=confirm', { onPrune: 'keep' }],
+  ['Delete=confirm', { onCascade: 'keep' }],
+])
+
+export function toOptions(written: string[] | undefined): Partial<SyncOptions> {
+  return Object.assign(
+    {},
+    ...(written ?? []).map((option) => MEANINGS.get(option) ?? STAND_INS.get(option)),
+  ) as Partial<SyncOptions>
+}
+
+export function isKnownOption(option: string): boolean {
+  return MEANINGS.has(option)
+}
