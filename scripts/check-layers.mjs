@@ -16,6 +16,7 @@ const ORDER = [
   'engine',
   'dialects',
   'sandbox',
+  'server',
   'cli',
 ]
 // These decide; they are handed their facts and so need none of Node's I/O.

@@ -1,12 +1,85 @@
-import { InvalidArgumentError } from 'commander'
+// Flags that several commands share, and how their values are read.
+import { type Command, InvalidArgumentError, Option } from 'commander'
+import { parseDuration } from '../manifest/duration.ts'
+
+export interface ClusterFlags {
+  kubeconfig?: string
+  context?: string
+  namespace?: string
+}
+
+export interface SourceFlags {
+  allowLocalRepos?: boolean
+  cacheDir?: string
+}
+
+export interface OutputFlags {
+  output?: string
+}
+
+export const DEFAULT_NAMESPACE = 'argocd'
 
 export function examples(...lines: string[]): string {
   return `\n${lines.length > 1 ? 'Examples' : 'Example'}:\n${lines.map((line) => `  ${line}`).join('\n')}`
 }
 
+export function sourceOptions(command: Command): Command {
+  return command
+    .option('--allow-local-repos', 'allow file:// repositories')
+    .option('--cache-dir <folder>', 'where to keep what is fetched; it can be emptied at any time')
+}
+
+export function outputOption(...more: string[]): Option {
+  return new Option('-o, --output <format>', 'how to print the result').choices(['json', 'yaml', ...more])
+}
+
 export function wholeNumber(least: number, most: number): (text: string) => number {
   return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
+    if (/^-?\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text)
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`)
   }
+}
+
+/** In milliseconds. A bare number is in seconds, as `argocd` takes it. */
+export function duration(text: string): number {
+  const milliseconds = parseDuration(/^\d+$/.test(text) ? `${text}s` : text)
+  if (milliseconds === undefined)
+    throw new InvalidArgumentError('Give seconds, or a duration such as 90s or 5m.')
+  return milliseconds
+}
+
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text]
+}
+
+/** For a repeated `KEY=VALUE`. */
+export function pairs(text: string, earlier: [string, string][] = []): [string, string][] {
+  const at = text.indexOf('=')
+  if (at < 1) throw new InvalidArgumentError('Write it as two parts joined by "=".')
+  return [...earlier, [text.slice(0, at), text.slice(at + 1)]]
+}
+
+export function listenAddress(text: string): { host: string; port: number } {
+  const [, bracketed, host, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? []
+  if (port === undefined || Number(port) > 65_535)
+    throw new InvalidArgumentError('Write it as HOST:PORT, such as 127.0.0.1:8080.')
+  return { host: bracketed ?? (host || '0.0.0.0'), port: Number(port) }
+}
+
+/** Lets every switch be written as kubectl and `argocd` allow: `--cascade=false`, `--prune=true`. */
+export function withGoSwitches(program: Command, args: string[]): string[] {
+  const switches = new Set<string>()
+  const visit = (command: Command): void => {
+    for (const { long } of command.options.filter((option) => option.isBoolean())) {
+      if (!long || long === '--version') continue
+      switches.add(long)
+      command.addOption(new Option(`--no-${long.slice(2)}`).hideHelp())
+    }
+    command.commands.forEach(visit)
+  }
+  visit(program)
+  return args.map((arg) => {
+    const [, name = '', value] = /^(--[\w-]+)=(true|false)$/.exec(arg) ?? []
+    return switches.has(name) ? (value === 'true' ? name : `--no-${name.slice(2)}`) : arg
+  })
 }

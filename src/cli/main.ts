@@ -2,6 +2,8 @@
 import { CommanderError } from 'commander'
 import { Failure } from '../delivery/failure.ts'
 import { ManifestError } from '../manifest/yaml.ts'
+import { withGoSwitches } from './flags.ts'
+import { say } from './output.ts'
 import { createProgram } from './program.ts'
 
 // `lading render | head` closes the pipe early, which is no fault.
@@ -11,12 +13,13 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 })
 
 try {
-  await createProgram().parseAsync()
+  const program = createProgram()
+  await program.parseAsync(withGoSwitches(program, process.argv.slice(2)), { from: 'user' })
 } catch (error) {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2
   if (error instanceof Failure || error instanceof ManifestError) {
-    process.stderr.write(`error: ${error.message}\n`)
+    say(`error: ${error.message}`)
   } else if (!(error instanceof CommanderError)) {
-    process.stderr.write(`Lading failed unexpectedly. Please report this:\n${(error as Error).stack}\n`)
+    say(`Lading failed unexpectedly. Please report this:\n${(error as Error).stack}`)
   }
 }

@@ -1,22 +1,75 @@
 // The commands and their flags. Each command's code is loaded only when it runs.
-import { Command } from 'commander'
+import { Command, Option } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
-import { examples, wholeNumber } from './flags.ts'
+import { addAppCommands } from './app/program.ts'
+import {
+  DEFAULT_NAMESPACE,
+  examples,
+  listenAddress,
+  outputOption,
+  pairs,
+  sourceOptions,
+  wholeNumber,
+} from './flags.ts'
 
 export function createProgram(): Command {
   const program = new Command('lading')
     .description(manifest.description)
     .version(manifest.version)
+    .option('--kubeconfig <file>', 'the kubeconfig to use, in place of $KUBECONFIG or ~/.kube/config')
+    .option('--context <name>', 'the context to use')
+    .option('-n, --namespace <name>', `where Lading and its Applications are (default: ${DEFAULT_NAMESPACE})`)
+    .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('Run it with --help to see what it takes.')
+    .addHelpText('after', examples('lading up'))
     .exitOverride()
+  const nodes = (): Option =>
+    new Option('--nodes <count>', 'how many nodes to simulate').argParser(wholeNumber(1, 100)).default(1)
+
+  program
+    .command('up')
+    .description('Run a local cluster and the controller, and apply your resources or show the demo')
+    .argument('[path...]', 'files or folders of resources to apply')
+    .addOption(nodes())
+    .option('--kubeconfig-out <file>', 'where to write its kubeconfig, in place of a temporary file')
+    .addHelpText('after', examples('lading up', 'lading up apps/guestbook.yaml'))
+    .action(async (paths, _flags, command) => (await import('./up.ts')).up(paths, command.optsWithGlobals()))
 
   program
     .command('sandbox')
     .description('Run a local cluster in the foreground: a real control plane with simulated nodes')
     .requiredOption('--kubeconfig-out <file>', 'where to write its kubeconfig once it is ready')
-    .option('--nodes <count>', 'how many nodes to simulate', wholeNumber(1, 100), 1)
+    .addOption(nodes())
     .addHelpText('after', examples('lading sandbox --kubeconfig-out sandbox.yaml --nodes 3'))
     .action(async (flags) => (await import('./sandbox.ts')).sandbox(flags))
+
+  sourceOptions(program.command('serve'))
+    .description('Run the controller. It installs missing CRDs and the default project')
+    .option(
+      '--listen <host:port>',
+      'where to answer /healthz and /readyz; port 0 takes a free one',
+      listenAddress,
+    )
+    .addOption(
+      new Option('--log-level <level>', 'how much to log')
+        .choices(['debug', 'info', 'warn', 'error'])
+        .default('info'),
+    )
+    .addHelpText('after', examples('lading serve -n argocd --listen 127.0.0.1:8080'))
+    .action(async (_flags, command) => (await import('./serve.ts')).serve(command.optsWithGlobals()))
+
+  addAppCommands(program.command('app').description('List, create, sync, compare and delete Applications'))
+
+  sourceOptions(program.command('render'))
+    .description('Print the objects that Applications deliver, with no cluster')
+    .argument('<file...>', 'files or folders of Applications, or - for standard input')
+    .option('--repo <url=folder>', 'read a repository from a local folder, as it is on disk', pairs)
+    .option('--show-secrets', "print Secrets' values")
+    .addOption(outputOption())
+    .addHelpText('after', examples('lading render apps/web.yaml --repo https://git.example.com/shop.git=.'))
+    .action(async (files, _flags, command) =>
+      (await import('./render.ts')).render(files, command.optsWithGlobals()),
+    )
 
   return program
 }

@@ -1,0 +1,41 @@
+import { Failure } from '../../delivery/failure.ts'
+import { APPLICATIONS, REFRESH } from '../../dialects/argocd/kinds.ts'
+import type { KubeObject } from '../../manifest/object.ts'
+import { type AppFlags, followApp, getApp, type Session, withSession } from './session.ts'
+import { progressOf, showApps } from './show.ts'
+
+interface GetFlags extends AppFlags {
+  refresh?: boolean
+  hardRefresh?: boolean
+  showOperation?: boolean
+}
+
+export function get(name: string, flags: GetFlags): Promise<void> {
+  return withSession(flags, async (session) => {
+    const app = await getApp(name, session)
+    const depth = flags.hardRefresh ? 'hard' : flags.refresh ? 'normal' : undefined
+    showApps([depth ? await refreshed(app, depth, flags.timeout, session) : app], flags.output, {
+      steps: flags.showOperation,
+    })
+  })
+}
+
+async function refreshed(
+  before: KubeObject,
+  depth: string,
+  timeoutMs: number,
+  session: Session,
+): Promise<KubeObject> {
+  const asked = await session.client.patch(APPLICATIONS, before.metadata, {
+    metadata: { annotations: { [REFRESH]: depth } },
+  })
+  const progress = progressOf(asked, () => true)
+  const began = Date.now()
+  const { verdict, app } = await followApp(asked, timeoutMs, session, (current) => {
+    if (!current?.metadata.annotations?.[REFRESH]) return true
+    if (Date.now() - began > 2000) progress(current)
+    return undefined
+  })
+  if (verdict && app) return app
+  throw new Failure(`${before.metadata.name} ${app ? 'was not refreshed in time' : 'was deleted meanwhile'}.`)
+}

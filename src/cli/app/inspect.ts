@@ -1,0 +1,64 @@
+// Runs the controller's own stages for one Application, here, without writing anything.
+import { randomBytes } from 'node:crypto'
+import { Failure } from '../../delivery/failure.ts'
+import { readConfiguration } from '../../dialects/argocd/configuration.ts'
+import { statusOf } from '../../dialects/argocd/app-status.ts'
+import { translate } from '../../dialects/argocd/translate.ts'
+import { readFingerprintKey } from '../../engine/keys.ts'
+import { fetchOnce, type Observation, observe } from '../../engine/observe.ts'
+import { Records } from '../../engine/records.ts'
+import { Renders } from '../../engine/renders.ts'
+import { glance } from '../../kube/view.ts'
+import type { KubeObject } from '../../manifest/object.ts'
+import { fingerprinter } from '../../plan/fingerprint.ts'
+import type { SyncContext } from '../../sync/context.ts'
+import { createLog } from '../../system/log.ts'
+import type { SourceFlags } from '../flags.ts'
+import { withSources } from '../sources.ts'
+import type { Session } from './session.ts'
+
+export interface InspectFlags extends SourceFlags {
+  revision?: string
+  repo?: [string, string][]
+}
+
+export async function inspect(
+  app: KubeObject,
+  flags: InspectFlags,
+  { client, namespace }: Session,
+): Promise<{ observation: Observation; context: SyncContext }> {
+  const homeNamespace = statusOf(app).controllerNamespace ?? namespace
+  const { delivery } = translate(app, await readConfiguration(client, homeNamespace))
+  const fail = (problem: string): Failure => new Failure(`${app.metadata.name}: ${problem}`)
+  if (delivery.invalid) throw fail(delivery.invalid)
+  const { revision } = flags
+  if (revision && delivery.inputs.length > 1)
+    throw fail('it has several sources, so --revision cannot say which is meant')
+  const inputs = delivery.inputs.map((input) =>
+    revision ? { ...input, source: { ...input.source, revision } } : input,
+  )
+
+  const [cluster, record, key] = await Promise.all([
+    glance(client),
+    new Records(client, homeNamespace).open(delivery),
+    readFingerprintKey(client, homeNamespace),
+  ])
+  const context = {
+    delivery,
+    cluster,
+    record,
+    fingerprint: fingerprinter(key ?? randomBytes(32)),
+    judgements: new Map(),
+    homeNamespace,
+  }
+  const observation = await withSources(flags, flags.repo ?? [], async (sources) =>
+    observe(
+      inputs,
+      await fetchOnce(inputs, delivery, sources, { since: 0 }),
+      new Renders(createLog('silent')),
+      context,
+    ),
+  )
+  if (observation.failure) throw fail(observation.failure.message)
+  return { observation, context }
+}

@@ -1,0 +1,93 @@
+import { Failure } from '../../delivery/failure.ts'
+import { isUnderWay, statusOf } from '../../dialects/argocd/app-status.ts'
+import { APPLICATIONS, REFRESH } from '../../dialects/argocd/kinds.ts'
+import { sourcesOf } from '../../dialects/argocd/schema.ts'
+import { sameJson } from '../../manifest/json.ts'
+import type { KubeObject } from '../../manifest/object.ts'
+import { print, say } from '../output.ts'
+import { type AppFlags, chooseApps, followApp, type Session, toNamed, withSession } from './session.ts'
+import { describeState, progressOf, showApps, specOf } from './show.ts'
+
+interface WaitFlags extends AppFlags {
+  sync?: boolean
+  health?: boolean
+  suspended?: boolean
+  degraded?: boolean
+  operation?: boolean
+  delete?: boolean
+}
+
+/** An error may be about to be put right, as when a Secret is applied just after its Application. */
+const GRACE_MS = 10_000
+
+export function wait(names: string[], flags: WaitFlags): Promise<void> {
+  return withSession(flags, async (session) => {
+    if (flags.delete) {
+      const found = names.map((name) => session.client.get(APPLICATIONS, toNamed(name, session)))
+      const apps =
+        names.length > 0 ? await Promise.all(found) : await chooseApps(names, flags.selector, session)
+      await Promise.all(
+        apps.filter((app) => app !== undefined).map((app) => awaitDeletion(app, flags.timeout, session)),
+      )
+      return
+    }
+    const apps = await chooseApps(names, flags.selector, session)
+    showApps(await Promise.all(apps.map((app) => awaitState(app, flags, session))), flags.output)
+  })
+}
+
+export async function awaitDeletion(first: KubeObject, timeoutMs: number, session: Session): Promise<void> {
+  const progress = progressOf(first, (app) => sameJson(app.status, first.status))
+  const { verdict, app } = await followApp(first, timeoutMs, session, (current) =>
+    current ? void progress(current) : true,
+  )
+  if (verdict || !app) return print(`application '${first.metadata.name}' deleted`)
+  say(`${first.metadata.name}: timed out before it was gone: ${describeState(app)}`)
+  process.exitCode = 1
+}
+
+async function awaitState(first: KubeObject, flags: WaitFlags, session: Session): Promise<KubeObject> {
+  const { name } = first.metadata
+  const progress = progressOf(first, (app) => !isFresh(app))
+  let stuckSince: number | undefined
+
+  const { verdict, app } = await followApp(first, flags.timeout, session, (current) => {
+    if (!current || (isFresh(current) && isReached(current, flags))) return 'reached'
+    progress(current)
+    stuckSince = isFresh(current) && isStuck(current) ? (stuckSince ?? Date.now()) : undefined
+    return stuckSince !== undefined && Date.now() - stuckSince >= GRACE_MS ? 'stuck' : undefined
+  })
+  if (!app) throw new Failure(`${name} was deleted meanwhile.`)
+  if (verdict !== 'reached') {
+    say(`${name}: ${verdict ? 'waiting will not help' : 'timed out'}: ${describeState(app)}`)
+    process.exitCode = 1
+  }
+  return app
+}
+
+/** The status is about the spec as it is now, and not about the one before. */
+function isFresh(app: KubeObject): boolean {
+  const spec = specOf(app)
+  const { sync } = statusOf(app)
+  const compared = specOf({ ...app, spec: { ...sync?.comparedTo, project: '' } })
+  const same = sameJson([sourcesOf(spec), spec.destination], [sourcesOf(compared), compared.destination])
+  return sync !== undefined && same && app.metadata.annotations?.[REFRESH] === undefined
+}
+
+function isReached(app: KubeObject, flags: WaitFlags): boolean {
+  const { sync, health, operationState } = statusOf(app)
+  const all = !(flags.sync || flags.health || flags.suspended || flags.degraded || flags.operation)
+  const healths = [
+    (all || flags.health) && 'Healthy',
+    flags.suspended && 'Suspended',
+    flags.degraded && 'Degraded',
+  ].filter(Boolean)
+  if ((all || flags.operation) && (app.operation || isUnderWay(operationState))) return false
+  if ((all || flags.sync) && sync?.status !== 'Synced') return false
+  return healths.length === 0 || healths.includes(health?.status ?? '')
+}
+
+function isStuck(app: KubeObject): boolean {
+  const { conditions = [] } = statusOf(app)
+  return !app.operation && conditions.some(({ type }) => type.endsWith('Error'))
+}

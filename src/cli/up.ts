@@ -1,0 +1,109 @@
+import { resolve } from 'node:path'
+import { KubeClient } from '../kube/client.ts'
+import { CONFIG_MAPS } from '../kube/resources.ts'
+import type { Manifest } from '../manifest/manifests.ts'
+import { CONTROL_PLANE_PROGRAMS } from '../sandbox/control-plane/control-plane.ts'
+import { clearForKubeconfig, removeKubeconfig, writeKubeconfig } from '../sandbox/kubeconfig.ts'
+import { type Sandbox, SANDBOX_CAVEAT, startSandbox } from '../sandbox/sandbox.ts'
+import { unlessAborted } from '../system/async.ts'
+import { createLog } from '../system/log.ts'
+import { requireTools } from '../system/tools.ts'
+import { applyResources } from './apply-resources.ts'
+import { startController } from './controller.ts'
+import { runDemo } from './demo.ts'
+import { readManifests } from './files.ts'
+import { type ClusterFlags, DEFAULT_NAMESPACE } from './flags.ts'
+import { narrate } from './narrate.ts'
+import { say, shellWord } from './output.ts'
+import { stopSignal } from './signals.ts'
+
+interface UpFlags extends ClusterFlags {
+  nodes: number
+  kubeconfigOut?: string
+}
+
+/** Nothing can send a webhook to a laptop, and two minutes is long to wait for one's own commit. */
+const LOCAL_SETTINGS = { 'timeout.reconciliation': '5s', 'timeout.reconciliation.jitter': '0s' }
+
+export async function up(paths: string[], flags: UpFlags): Promise<void> {
+  // A mistake in these should show before anything is started.
+  const manifests = paths.length > 0 ? await readManifests(paths) : undefined
+  const signal = stopSignal()
+  const kubeconfigOut = flags.kubeconfigOut && resolve(flags.kubeconfigOut)
+  if (kubeconfigOut) await clearForKubeconfig(kubeconfigOut)
+
+  let sandbox: Sandbox | undefined
+  try {
+    await unlessAborted(requireTools([...CONTROL_PLANE_PROGRAMS, 'helm', 'kustomize']), signal)
+    say('Starting a local cluster…')
+    sandbox = await startSandbox({ nodes: flags.nodes, signal, onNotice: (text) => say(`note: ${text}`) })
+    say(`Kubernetes ${sandbox.version} is ready. ${SANDBOX_CAVEAT}\n`)
+    await deliver(sandbox, manifests, { ...flags, kubeconfigOut }, signal)
+  } catch (error) {
+    if (error !== signal.reason) throw error
+    say('Stopped. The cluster and its data are gone.')
+  } finally {
+    if (sandbox && kubeconfigOut) await removeKubeconfig(kubeconfigOut, sandbox.config)
+    await sandbox?.stop()
+  }
+}
+
+async function deliver(
+  sandbox: Sandbox,
+  manifests: Manifest[] | undefined,
+  flags: UpFlags,
+  signal: AbortSignal,
+): Promise<never> {
+  const { namespace = DEFAULT_NAMESPACE, kubeconfigOut } = flags
+  const stopController = await startController({
+    cluster: sandbox.config,
+    namespace,
+    allowLocalRepos: true,
+    log: createLog('error'),
+  })
+  const client = new KubeClient(sandbox.config)
+  const narrator = narrate(client, namespace)
+  const crash = sandbox.crashed.then((failure) => Promise.reject(failure))
+
+  const show = async (): Promise<never> => {
+    await client.apply(
+      CONFIG_MAPS,
+      {
+        apiVersion: 'v1',
+        kind: 'ConfigMap',
+        metadata: { name: 'argocd-cm', namespace },
+        data: LOCAL_SETTINGS,
+      },
+      { fieldManager: 'lading-up' },
+    )
+    if (kubeconfigOut) await writeKubeconfig(kubeconfigOut, sandbox.kubeconfig)
+    const tips = manifests
+      ? await applyResources(client, namespace, manifests).then(() => [])
+      : await runDemo(client, namespace, narrator, signal)
+    const commands = [
+      `export KUBECONFIG=${shellWord(kubeconfigOut ?? sandbox.kubeconfigPath)}`,
+      `kubectl get applications -n ${namespace}`,
+    ]
+    say(
+      [
+        '',
+        'Lading is running. To look around, in another terminal:',
+        '',
+        ...commands.map((line) => `  ${line}`),
+        '',
+        ...tips,
+        'Press Ctrl-C to stop.',
+        '',
+      ].join('\n'),
+    )
+    return crash
+  }
+
+  try {
+    return await unlessAborted(Promise.race([show(), crash]), signal)
+  } finally {
+    narrator.stop()
+    client.close()
+    await stopController()
+  }
+}
