@@ -1,0 +1,69 @@
+// What a fleet is made of: Kustomize applications of four objects each.
+import { APPLICATIONS } from '../../src/dialects/argocd/kinds.ts'
+import { CONFIG_MAPS, type Resource } from '../../src/kube/resources.ts'
+import type { JsonMap } from '../../src/manifest/json.ts'
+import { toYaml } from '../../src/manifest/yaml.ts'
+import type { Files } from '../../test/support/git.ts'
+import { DEPLOYMENTS, type Item, SERVICE_ACCOUNTS, SERVICES } from '../rig/cluster.ts'
+
+export const GREETING = 'hello'
+
+export function namesOf(size: number): string[] {
+  return Array.from({ length: size }, (_, index) => `app-${String(index).padStart(String(size).length, '0')}`)
+}
+
+export function objectsOf(name: string, greeting: string = GREETING): Item[] {
+  const container = {
+    name: 'web',
+    image: 'registry.example.com/web:1.0.0',
+    ports: [{ containerPort: 8080 }],
+    envFrom: [{ configMapRef: { name } }],
+  }
+  return [
+    item(SERVICE_ACCOUNTS, name, {}),
+    item(CONFIG_MAPS, name, { data: { greeting } }),
+    item(SERVICES, name, { spec: { selector: { app: name }, ports: [{ port: 80, targetPort: 8080 }] } }),
+    item(DEPLOYMENTS, name, {
+      spec: {
+        replicas: 0,
+        selector: { matchLabels: { app: name } },
+        template: {
+          metadata: { labels: { app: name } },
+          spec: { serviceAccountName: name, containers: [container] },
+        },
+      },
+    }),
+  ]
+}
+
+export function filesOf(name: string, greeting: string = GREETING): Files {
+  const files = Object.fromEntries(
+    objectsOf(name, greeting).map(([{ kind }, object]) => [`${kind.toLowerCase()}.yaml`, toYaml(object)]),
+  )
+  const kustomization = toYaml({
+    apiVersion: 'kustomize.config.k8s.io/v1beta1',
+    kind: 'Kustomization',
+    resources: Object.keys(files),
+  })
+  return Object.fromEntries(
+    Object.entries({ ...files, 'kustomization.yaml': kustomization }).map(([file, text]) => [
+      `apps/${name}/${file}`,
+      text,
+    ]),
+  )
+}
+
+export function applicationOf(name: string, repoURL: string, namespace: string): Item {
+  return item(APPLICATIONS, name, {
+    spec: {
+      project: 'default',
+      source: { repoURL, targetRevision: 'main', path: `apps/${name}` },
+      destination: { server: 'https://kubernetes.default.svc', namespace },
+      syncPolicy: { automated: { prune: true, selfHeal: true } },
+    },
+  })
+}
+
+function item(resource: Resource, name: string, body: JsonMap): Item {
+  return [resource, { apiVersion: resource.apiVersion, kind: resource.kind, metadata: { name }, ...body }]
+}

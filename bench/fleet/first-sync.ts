@@ -1,0 +1,58 @@
+import type { Item } from '../rig/cluster.ts'
+import { HOME } from '../rig/controller.ts'
+import { timed } from '../rig/timing.ts'
+import { countWrites, writesSince } from '../rig/writes.ts'
+import { applicationOf, objectsOf } from './contents.ts'
+import type { Fleet } from './fleet.ts'
+
+export interface FirstSync {
+  ms: number
+  cpuSeconds?: { own: number; children: number }
+  /** For each application. `writes` are those beyond its objects and events. */
+  each: { writes: number; events: number; dryRuns: number }
+}
+
+/** Creates the Applications and waits for them all. */
+export async function firstSync(fleet: Fleet): Promise<FirstSync> {
+  const { cluster, controller, repo, names, namespace } = fleet
+  const applications = names.map((name) => applicationOf(name, repo.url, namespace))
+  const objects = names.flatMap((name) => objectsOf(name))
+  const revision = await repo.head()
+  await cluster.settle()
+  const writesBefore = await countWrites(cluster.client)
+  const cpuBefore = controller.usage?.cpuSeconds()
+
+  const ms = await timed(async () => {
+    await cluster.apply(HOME, applications)
+    await fleet.untilDelivered(revision)
+  })
+  await requireAll(objects, fleet)
+
+  // What the controller does after the last Healthy is part of the cost.
+  await cluster.settle()
+  const cpu = controller.usage?.cpuSeconds()
+  const { others, events, dryRuns } = await writesSince(writesBefore, cluster.client)
+  return {
+    ms,
+    cpuSeconds: cpu &&
+      cpuBefore && { own: cpu.own - cpuBefore.own, children: cpu.children - cpuBefore.children },
+    each: {
+      writes: (others - applications.length - objects.length) / names.length,
+      events: events / names.length,
+      dryRuns: dryRuns / names.length,
+    },
+  }
+}
+
+/** A status alone does not show that the work was done. */
+async function requireAll(objects: Item[], { cluster, namespace }: Fleet): Promise<void> {
+  const live = new Set<string>()
+  for (const resource of new Set(objects.map(([itsResource]) => itsResource))) {
+    for (const { kind, metadata } of await cluster.client.list(resource, { namespace, metadataOnly: true }))
+      live.add(`${kind} ${metadata.name}`)
+  }
+  const missing = objects
+    .map(([, { kind, metadata }]) => `${kind} ${metadata.name}`)
+    .find((id) => !live.has(id))
+  if (missing) throw new Error(`every Application is Synced, but ${missing} does not exist`)
+}

@@ -1,0 +1,49 @@
+// A fleet's repository, cluster and controller, before any Application exists.
+import { APPLICATIONS, REFRESH } from '../../src/dialects/argocd/kinds.ts'
+import { textAt } from '../../src/manifest/json.ts'
+import { requireTools } from '../../src/system/tools.ts'
+import type { BenchCluster } from '../rig/cluster.ts'
+import { type Controller, HOME } from '../rig/controller.ts'
+import type { Rig, ServedRepo } from '../rig/rig.ts'
+import { filesOf, namesOf } from './contents.ts'
+
+export interface Fleet {
+  rig: Rig
+  cluster: BenchCluster
+  controller: Controller
+  repo: ServedRepo
+  names: string[]
+  /** Where all the objects go. */
+  namespace: string
+  /** Resolves once every Application is Synced and Healthy at this commit. */
+  untilDelivered: (revision: string) => Promise<void>
+  /** Asks for a look at the repository now, in place of waiting for a poll. */
+  refresh: (name: string) => Promise<void>
+}
+
+export async function prepareFleet(rig: Rig, size: number): Promise<Fleet> {
+  // A first download must not be part of a time.
+  await requireTools(['kustomize'])
+  const names = namesOf(size)
+  const repo = await rig.repo(Object.fromEntries(names.flatMap((name) => Object.entries(filesOf(name)))))
+  const cluster = await rig.cluster()
+  const controller = await rig.serve(cluster)
+  const namespace = await cluster.createNamespace('fleet')
+  const applications = await rig.watch(cluster, APPLICATIONS, HOME, ({ status }) => ({
+    sync: textAt(status, 'sync', 'status'),
+    health: textAt(status, 'health', 'status'),
+    revision: textAt(status, 'sync', 'revision'),
+    problem: textAt(status, 'conditions', 0, 'message'),
+  }))
+  const untilDelivered = (wanted: string): Promise<void> =>
+    applications.until(
+      'Synced and Healthy',
+      names,
+      ({ sync, health, revision }) => sync === 'Synced' && health === 'Healthy' && revision === wanted,
+    )
+  const refresh = async (name: string): Promise<void> => {
+    const patch = { metadata: { annotations: { [REFRESH]: 'normal' } } }
+    await cluster.client.patch(APPLICATIONS, { namespace: HOME, name }, patch, { fieldManager: 'bench' })
+  }
+  return { rig, cluster, controller, repo, names, namespace, untilDelivered, refresh }
+}

@@ -1,0 +1,56 @@
+// One fleet's whole run: the raw apply, the first sync, hand edits, a commit, and rest.
+import type { Figure } from '../case.ts'
+import type { Rig } from '../rig/rig.ts'
+import { median } from '../rig/timing.ts'
+import { commitToOne } from './commit.ts'
+import { objectsOf } from './contents.ts'
+import { firstSync } from './first-sync.ts'
+import { prepareFleet } from './fleet.ts'
+import { timeHandEdits } from './hand-edits.ts'
+import { countQuietWrites } from './quiet.ts'
+
+export interface FleetOptions {
+  size: number
+  rawRuns: number
+  bounds: Partial<
+    Record<
+      'ratio' | 'writes' | 'memory' | 'handEdit' | 'renders' | 'fetches' | 'quietWrites',
+      Figure['bound']
+    >
+  >
+}
+
+export async function measureFleet(rig: Rig, { size, rawRuns, bounds }: FleetOptions): Promise<Figure[]> {
+  const fleet = await prepareFleet(rig, size)
+  const objects = fleet.names.flatMap((name) => objectsOf(name))
+  const rawMs = await fleet.cluster.timeRawApply(objects, rawRuns)
+  const { ms, cpuSeconds, each } = await firstSync(fleet)
+  const edits = await timeHandEdits(fleet)
+  const commit = await commitToOne(fleet)
+  const quietWrites = await countQuietWrites(fleet)
+  const memory = fleet.controller.usage?.peakMib()
+
+  return [
+    { what: `Raw apply of ${objects.length} objects`, value: rawMs / 1000, unit: 's' },
+    { what: 'First sync', value: ms / 1000, unit: 's' },
+    { what: 'First sync, against the raw apply', value: ms / rawMs, unit: 'times', bound: bounds.ratio },
+    { what: "First sync, the controller's processor time", value: cpuSeconds?.own, unit: 's' },
+    { what: "First sync, its children's processor time", value: cpuSeconds?.children, unit: 's' },
+    { what: 'First sync, further writes per application', value: each.writes, bound: bounds.writes },
+    { what: 'First sync, events per application', value: each.events },
+    { what: 'First sync, dry runs per application', value: each.dryRuns },
+    { what: 'Peak memory, with children', value: memory?.total, unit: 'MiB', bound: bounds.memory },
+    { what: "Peak memory, the controller's part", value: memory?.own, unit: 'MiB' },
+    { what: 'Hand edit undone, median', value: median(edits), unit: 'ms', bound: bounds.handEdit },
+    {
+      what: `Hand edit undone, worst of ${edits.length}`,
+      value: Math.max(...edits),
+      unit: 'ms',
+      bound: bounds.handEdit,
+    },
+    { what: 'Commit to one application, renders', value: commit.renders, bound: bounds.renders },
+    { what: 'Commit to one application, pack fetches', value: commit.fetches, bound: bounds.fetches },
+    { what: 'Commit to one application, time until live', value: commit.ms, unit: 'ms' },
+    { what: 'Quiet fleet, writes', value: quietWrites, bound: bounds.quietWrites },
+  ]
+}

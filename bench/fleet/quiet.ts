@@ -1,0 +1,32 @@
+import { CONFIG_MAPS } from '../../src/kube/resources.ts'
+import { HOME } from '../rig/controller.ts'
+import { eventually } from '../rig/timing.ts'
+import { countWrites, writesSince } from '../rig/writes.ts'
+import type { Fleet } from './fleet.ts'
+
+const POLLS = 3
+
+/** Write requests of every sort, while the controller polls an unchanged repository three times. */
+export async function countQuietWrites(fleet: Fleet): Promise<number> {
+  const { cluster, repo } = fleet
+  await pollEverySecond(fleet)
+  const before = await countWrites(cluster.client)
+  const { listings } = repo.counts
+  await eventually(`${POLLS} polls`, () => repo.counts.listings >= listings + POLLS)
+  await cluster.settle()
+  const { others, events, dryRuns } = await writesSince(before, cluster.client)
+  return others + events + dryRuns
+}
+
+/** A few seconds at the default interval would hold no poll, and so show nothing. */
+async function pollEverySecond(fleet: Fleet): Promise<void> {
+  const { cluster, names } = fleet
+  const data = { 'timeout.reconciliation': '1s', 'timeout.reconciliation.jitter': '0s' }
+  await cluster.apply(HOME, [
+    [CONFIG_MAPS, { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' }, data }],
+  ])
+  await cluster.settle()
+  // The new interval starts from the next look at the repository.
+  await fleet.refresh(names[0] ?? '')
+  await cluster.settle()
+}

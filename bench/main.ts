@@ -1,0 +1,43 @@
+// npm run bench                 the short cases
+// npm run bench:full            every case
+// npm run bench:full -- NAME    one case
+// Exits with 1 if a bound is missed or a case does not complete, and with 2 for an unknown name.
+import { parseArgs } from 'node:util'
+import { messageOf } from '../src/delivery/failure.ts'
+import type { Case } from './case.ts'
+import { fleet1000 } from './cases/fleet-1000.ts'
+import { fleet } from './cases/fleet.ts'
+import { hasFailed, type Result, toReport } from './report.ts'
+import { withRig } from './rig/rig.ts'
+
+const CASES: Case[] = [fleet, fleet1000]
+
+const { values, positionals: names } = parseArgs({
+  options: { full: { type: 'boolean' } },
+  allowPositionals: true,
+})
+
+const unknown = names.find((name) => !CASES.some((known) => known.name === name))
+if (unknown !== undefined) {
+  console.error(`There is no case "${unknown}". The cases are:`)
+  for (const { name, summary } of CASES) console.error(`  ${name.padEnd(14)}${summary}`)
+  process.exit(2)
+}
+
+const chosen = CASES.filter(({ name, long }) =>
+  names.length > 0 ? names.includes(name) : values.full || !long,
+)
+const results: Result[] = []
+for (const { name, summary, run } of chosen) {
+  console.error(`${name}: ${summary}…`)
+  try {
+    results.push({ name, figures: await withRig(run) })
+  } catch (error) {
+    console.error(`${name} did not complete: ${messageOf(error)}`)
+    results.push({ name })
+  }
+}
+
+console.log(toReport(results))
+console.error(`\nTook ${Math.round(process.uptime())} s.`)
+process.exitCode = results.some(hasFailed) ? 1 : 0
