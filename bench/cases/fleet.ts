@@ -7,7 +7,6 @@ export const fleet: Case = {
   run: (rig) =>
     measureFleet(rig, {
       size: 100,
-      rawRuns: 3,
       bounds: {
         ratio: { atMost: 10 },
         writes: { atMost: 6 },

@@ -5,7 +5,7 @@ import { requireTools } from '../../src/system/tools.ts'
 import type { BenchCluster } from '../rig/cluster.ts'
 import { type Controller, HOME } from '../rig/controller.ts'
 import type { Rig, ServedRepo } from '../rig/rig.ts'
-import { filesOf, namesOf } from './contents.ts'
+import { filesOf } from './contents.ts'
 
 export interface Fleet {
   rig: Rig
@@ -21,12 +21,10 @@ export interface Fleet {
   refresh: (name: string) => Promise<void>
 }
 
-export async function prepareFleet(rig: Rig, size: number): Promise<Fleet> {
+export async function prepareFleet(rig: Rig, cluster: BenchCluster, names: string[]): Promise<Fleet> {
   // A first download must not be part of a time.
   await requireTools(['kustomize'])
-  const names = namesOf(size)
   const repo = await rig.repo(Object.fromEntries(names.flatMap((name) => Object.entries(filesOf(name)))))
-  const cluster = await rig.cluster()
   const controller = await rig.serve(cluster)
   const namespace = await cluster.createNamespace('fleet')
   const applications = await rig.watch(cluster, APPLICATIONS, HOME, ({ status }) => ({

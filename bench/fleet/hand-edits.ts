@@ -33,7 +33,7 @@ export async function timeHandEdits({ rig, cluster, names, namespace }: Fleet): 
       value: dig(object, ...field),
     }))
     for (const name of untouched.splice(0, APPLICATIONS_PER_EDIT)) {
-      await cluster.settle()
+      await cluster.settle(100)
       const editAndWait = async (): Promise<void> => {
         const edited = await cluster.client.patch(resource, { namespace, name }, patch, {
           fieldManager: 'bench',

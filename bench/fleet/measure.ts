@@ -3,7 +3,7 @@ import type { Figure } from '../case.ts'
 import type { Rig } from '../rig/rig.ts'
 import { median } from '../rig/timing.ts'
 import { commitToOne } from './commit.ts'
-import { objectsOf } from './contents.ts'
+import { namesOf, objectsOf } from './contents.ts'
 import { firstSync } from './first-sync.ts'
 import { prepareFleet } from './fleet.ts'
 import { timeHandEdits } from './hand-edits.ts'
@@ -11,7 +11,6 @@ import { countQuietWrites } from './quiet.ts'
 
 export interface FleetOptions {
   size: number
-  rawRuns: number
   bounds: Partial<
     Record<
       'ratio' | 'writes' | 'memory' | 'handEdit' | 'renders' | 'fetches' | 'quietWrites',
@@ -20,10 +19,13 @@ export interface FleetOptions {
   >
 }
 
-export async function measureFleet(rig: Rig, { size, rawRuns, bounds }: FleetOptions): Promise<Figure[]> {
-  const fleet = await prepareFleet(rig, size)
-  const objects = fleet.names.flatMap((name) => objectsOf(name))
-  const rawMs = await fleet.cluster.timeRawApply(objects, rawRuns)
+export async function measureFleet(rig: Rig, { size, bounds }: FleetOptions): Promise<Figure[]> {
+  const cluster = await rig.cluster()
+  const names = namesOf(size)
+  const objects = names.flatMap((name) => objectsOf(name))
+  // Before the controller starts, so that neither it nor the sampling of its memory slows the yardstick.
+  const rawMs = await cluster.timeRawApply(objects)
+  const fleet = await prepareFleet(rig, cluster, names)
   const { ms, cpuSeconds, each } = await firstSync(fleet)
   const edits = await timeHandEdits(fleet)
   const commit = await commitToOne(fleet)

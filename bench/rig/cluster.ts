@@ -13,7 +13,8 @@ export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true
 export type Item = [resource: Resource, object: KubeObject]
 
 const AT_ONCE = 16
-const QUIET_MS = 300
+const RAW_RUNS = 3
+const WARMING_OBJECTS = 200
 
 export class BenchCluster {
   readonly client: KubeClient
@@ -45,28 +46,32 @@ export class BenchCluster {
   }
 
   /** The median time, in milliseconds, to apply the objects to a new namespace of a warm, quiet cluster. */
-  async timeRawApply(items: Item[], runs: number): Promise<number> {
+  async timeRawApply(items: Item[]): Promise<number> {
+    await this.#timeOneApply(items.slice(0, WARMING_OBJECTS))
     const times: number[] = []
-    for (let run = 0; run <= runs; run++) {
-      const namespace = await this.createNamespace('raw')
-      await this.settle()
-      times.push(await timed(() => this.apply(namespace, items)))
-      await this.settle()
-      // Left in place, they would weigh on later runs and on the controller's watches.
-      for (const kind of new Set(items.map(([itsKind]) => itsKind)))
-        await this.client.requests.json({ method: 'DELETE', path: pathOf(kind, { namespace }) })
-    }
-    // The first run only warms the API server.
-    return median(times.slice(1))
+    while (times.length < RAW_RUNS) times.push(await this.#timeOneApply(items))
+    return median(times)
   }
 
   /** Resolves once nothing in the cluster has changed for a while. */
-  settle(): Promise<void> {
+  settle(quietMs: number = 300): Promise<void> {
     return eventually('the cluster to be quiet', async () => {
       const before = await this.#version()
-      await pause(QUIET_MS)
+      await pause(quietMs)
       return before === (await this.#version())
     })
+  }
+
+  async #timeOneApply(items: Item[]): Promise<number> {
+    const namespace = await this.createNamespace('raw')
+    await this.settle()
+    const ms = await timed(() => this.apply(namespace, items))
+    // Left in place, they would weigh on later runs and on the controller's watches.
+    const kinds = [...new Set(items.map(([kind]) => kind))]
+    await Promise.all(
+      kinds.map((kind) => this.client.requests.json({ method: 'DELETE', path: pathOf(kind, { namespace }) })),
+    )
+    return ms
   }
 
   /** A list of any kind carries the version of the whole store. */
