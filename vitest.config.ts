@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config'
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    maxConcurrency: 6,
     projects: [
       // Pure logic, beside its source.
       { test: { name: 'unit', include: ['src/**/*.test.ts'], testTimeout: 30_000 } },

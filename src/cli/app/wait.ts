@@ -38,9 +38,10 @@ export function wait(names: string[], flags: WaitFlags): Promise<void> {
 
 export async function awaitDeletion(first: KubeObject, timeoutMs: number, session: Session): Promise<void> {
   const progress = progressOf(first, (app) => sameJson(app.status, first.status))
-  const { verdict, app } = await followApp(first, timeoutMs, session, (current) =>
-    current ? void progress(current) : true,
-  )
+  const { verdict, app } = await followApp(first, timeoutMs, session, (current) => {
+    if (current) progress(current)
+    return current ? undefined : true
+  })
   if (verdict || !app) return print(`application '${first.metadata.name}' deleted`)
   say(`${first.metadata.name}: timed out before it was gone: ${describeState(app)}`)
   process.exitCode = 1

@@ -1,0 +1,16 @@
+// The built `lading` command, run as a user would.
+import { fileURLToPath } from 'node:url'
+import { run } from '../../src/system/process.ts'
+
+export const LADING = fileURLToPath(new URL('../../dist/lading.js', import.meta.url))
+
+export async function lading(args: string[], { env = {}, input, cwd }: any = {}) {
+  const { exitCode, stdout, stderr } = await run(process.execPath, [LADING, ...args], {
+    env: { ...process.env, KUBECONFIG: '/dev/null', ...env },
+    input,
+    cwd,
+    timeoutMs: 110_000,
+    maxOutputBytes: 2 ** 28,
+  })
+  return { exitCode, stdout: stdout.toString(), stderr }
+}

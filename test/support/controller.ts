@@ -1,0 +1,125 @@
+// A real `lading serve`, in a namespace of its own on the shared sandbox.
+import { once } from 'node:events'
+import { createInterface } from 'node:readline'
+import { afterAll, beforeAll } from 'vitest'
+import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.ts'
+import { start } from '../../src/system/process.ts'
+import { type Cluster, sharedCluster } from './live.ts'
+import { createNamespace } from './cluster.ts'
+import { LADING, lading } from './command.ts'
+import { createRepo } from './git.ts'
+import { configMap, secret } from './objects.ts'
+import { TestApp } from './test-app.ts'
+import { eventually } from './wait.ts'
+
+export interface ControllerOptions {
+  /** The data of argocd-cm. */
+  settings?: Record<string, string>
+  args?: string[]
+  /** Through which it reaches the cluster, such as a proxy's. */
+  kubeconfig?: string
+  env?: Record<string, string>
+  cluster?: Cluster
+}
+
+export class TestController {
+  namespace = ''
+  cluster: Cluster
+  options: ControllerOptions = {}
+  /** Every line that it has logged, across restarts. */
+  logs: any[] = []
+  #child
+
+  async start(options: ControllerOptions = this.options) {
+    this.options = options
+    this.cluster = options.cluster ?? sharedCluster()
+    this.namespace ||= options.cluster ? 'argocd' : await createNamespace('lading')
+    if (options.settings) await this.configure('argocd-cm', options.settings)
+
+    const kubeconfig = options.kubeconfig ?? this.cluster.kubeconfig
+    const args = [
+      'serve',
+      '-n',
+      this.namespace,
+      '--kubeconfig',
+      kubeconfig,
+      ...(options.args ?? ['--allow-local-repos']),
+    ]
+    const child = (this.#child = start(process.execPath, [LADING, ...args], {
+      env: { ...process.env, ...options.env },
+    }))
+    const from = this.logs.length
+    createInterface({ input: child.process.stderr }).on('line', (line) =>
+      this.logs.push(line.startsWith('{') ? JSON.parse(line) : { msg: line }),
+    )
+    await eventually(() => {
+      if (child.process.exitCode === null && !this.logs.slice(from).some(({ msg }) => msg === 'ready'))
+        throw new Error('not ready')
+    })
+    if (child.process.exitCode !== null)
+      throw new Error(
+        `lading serve exited:\n${this.logs
+          .slice(from)
+          .map(({ msg }) => msg)
+          .join('\n')}`,
+      )
+    return this
+  }
+
+  /** Gives its exit code. */
+  async stop(signal = 'SIGTERM') {
+    const { process: child } = this.#child ?? {}
+    if (!child || child.exitCode !== null || child.signalCode !== null) return child?.exitCode
+    child.kill(signal)
+    return (await once(child, 'exit'))[0]
+  }
+
+  /** Its disk goes with it. */
+  async restart(signal = 'SIGKILL') {
+    await this.stop(signal)
+    await this.start({ ...this.options, settings: undefined })
+  }
+
+  configure(name, data) {
+    return this.cluster.client.apply(CONFIG_MAPS, configMap(name, data, { namespace: this.namespace }), {
+      fieldManager: 'test',
+    })
+  }
+
+  addSecret(type, name, fields) {
+    const labels = { 'argocd.argoproj.io/secret-type': type }
+    return this.cluster.client.apply(SECRETS, secret(name, fields, { namespace: this.namespace, labels }), {
+      fieldManager: 'test',
+    })
+  }
+
+  /** An Application with automatic sync, pruning and self-heal, for a new repository and a new namespace. `patch` is merged in. */
+  async deliver(files, patch = {}) {
+    const app = new TestApp(this, files?.commit ? files : await createRepo(files))
+    return app.create(patch)
+  }
+
+  cli(args, options = {}) {
+    return lading([...args, '-n', this.namespace, '--kubeconfig', this.cluster.kubeconfig], options)
+  }
+
+  renders(app) {
+    return this.logs.filter(({ msg, delivery }) => msg === 'rendered' && delivery.endsWith(`/${app.name}`))
+      .length
+  }
+}
+
+/** One controller for the tests of a file or a block. */
+export function useController(options: ControllerOptions | (() => Promise<ControllerOptions>) = {}) {
+  const controller = new TestController()
+  beforeAll(
+    async () => void (await controller.start(typeof options === 'function' ? await options() : options)),
+  )
+  afterAll(async () => {
+    await controller.stop()
+    const crashes = controller.logs.filter(({ level, error }) => !level || /\n\s+at /.test(error ?? ''))
+    if (crashes.length > 0)
+      throw new Error(`the controller hit a bug:\n${JSON.stringify(crashes.slice(0, 3), null, 2)}`)
+  })
+  return controller
+}
