@@ -2,12 +2,14 @@ const UNITS: Record<string, number> = {
   ns: 1e-6,
   us: 1e-3,
   µs: 1e-3,
+  // The Greek letter, as well as the micro sign above.
+  μs: 1e-3,
   ms: 1,
   s: 1000,
   m: 60_000,
   h: 3_600_000,
 }
-const PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy
+const PART = /(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|μs|ms|s|m|h)/gy
 
 /** Milliseconds in a duration written for Go, such as `1h30m`; undefined if it is not one. */
 export function parseDuration(text: string): number | undefined {

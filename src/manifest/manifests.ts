@@ -1,5 +1,5 @@
 // Where text that users wrote becomes Kubernetes objects.
-import { dig, isMap, type Json, type JsonMap, textAt } from './json.ts'
+import { dig, isMap, type Json, type JsonMap, longDigits, textAt } from './json.ts'
 import type { KubeObject, Labels } from './object.ts'
 import { ManifestError, parseYaml, type YamlDocument } from './yaml.ts'
 
@@ -27,20 +27,29 @@ function flatten(value: Json): Json[] {
   if (Object.keys(value).length === 0) return []
   if (!textAt(value, 'kind')?.endsWith('List') || value.items === undefined) return [value]
   if (value.items === null) return []
-  return Array.isArray(value.items) ? value.items.flatMap(flatten) : [value]
+  return Array.isArray(value.items) ? value.items.flatMap((item) => flatten(typed(item, value))) : [value]
+}
+
+/** The API server leaves the type out of the items of a list such as a PodList. */
+function typed(item: Json, list: JsonMap): Json {
+  if (!isMap(item) || item.apiVersion || item.kind || Object.keys(item).length === 0) return item
+  return { ...item, apiVersion: list.apiVersion, kind: textAt(list, 'kind')?.slice(0, -'List'.length) }
 }
 
 function toObject(value: Json, fail: (problem: string) => never): KubeObject {
   if (!isMap(value)) return fail('expected a Kubernetes object, with apiVersion, kind and metadata')
   const apiVersion = textAt(value, 'apiVersion') || fail('the object has no apiVersion')
   const kind = textAt(value, 'kind') || fail('the object has no kind')
-  if (!/^(?:[a-zA-Z0-9.-]+\/)?[a-zA-Z0-9-]+$/.test(apiVersion) || !/^[a-zA-Z][a-zA-Z0-9-]*$/.test(kind)) {
+  if (
+    !/^(?:[a-zA-Z0-9][a-zA-Z0-9.-]*\/)?[a-zA-Z0-9-]+$/.test(apiVersion) ||
+    !/^[a-zA-Z][a-zA-Z0-9-]*$/.test(kind)
+  ) {
     return fail('apiVersion or kind is not a valid name')
   }
 
   const text = (field: string): string | undefined => {
     const found = dig(value, 'metadata', field) ?? ''
-    if (typeof found !== 'string') return fail(`metadata.${field} of the ${kind} must be a string. Quote it`)
+    if (!isText(found)) return fail(`metadata.${field} of the ${kind} must be a string. Quote it`)
     // Names become parts of request paths.
     if (/[/%]|^\.\.?$/.test(found)) return fail(`metadata.${field} of the ${kind} is not a valid name`)
     return found || undefined
@@ -50,7 +59,7 @@ function toObject(value: Json, fail: (problem: string) => never): KubeObject {
     if (found == null) return undefined
     if (!isMap(found)) return fail(`metadata.${field} of the ${kind} must be a map`)
     const entries = Object.entries(found).map(([key, entry = null]) =>
-      entry === null || typeof entry === 'string'
+      entry === null || isText(entry)
         ? [key, entry ?? '']
         : fail(`metadata.${field}["${key}"] of the ${kind} must be a string. Quote it`),
     )
@@ -71,4 +80,8 @@ function toObject(value: Json, fail: (problem: string) => never): KubeObject {
     kind,
     metadata: { ...Object.fromEntries(metadata.filter(([, entry]) => entry != null)), name },
   }
+}
+
+function isText(value: Json): value is string {
+  return typeof value === 'string' && longDigits(value) === undefined
 }

@@ -12,11 +12,15 @@ const NOT_FINITE = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/
 const MISREAD_ELSEWHERE = /^(?:\d{4}-\d\d?-\d\d?(?:[Tt ].*)?|[-+]?\d[\d_]*(?::[0-5]?\d)+(?:\.[\d_]*)?|=)$/
 
 function withoutSeparators(text: string | null): string {
-  return text !== null && /^[-+.\d]/.test(text) ? text.replaceAll('_', '') : ''
+  // In a number that starts with a point, Go allows them only between digits.
+  if (text?.startsWith('.')) return text.replaceAll(/(?<=\d)_(?=\d)/g, '')
+  return text !== null && /^[-+\d]/.test(text) ? text.replaceAll('_', '') : ''
 }
 
 function readInteger(text: string | null): bigint | undefined {
-  const [, sign, digits] = INTEGER.exec(withoutSeparators(text)) ?? []
+  // Go also takes a sign after "0b".
+  const [, sign, digits] =
+    INTEGER.exec(withoutSeparators(text).replace(/^0b(?<sign>[-+])/, '$<sign>0b')) ?? []
   if (digits === undefined) return undefined
   const size = BigInt(digits.replace(/^0(?=\d)/, '0o'))
   const value = sign === '-' ? -size : size
@@ -48,7 +52,11 @@ const implicit = [
   }),
   scalar('int', {
     resolve: (text: string | null) => readInteger(text) !== undefined,
-    construct: (text: string) => longInteger(readInteger(text) ?? 0n),
+    construct: (text: string) => {
+      const value = readInteger(text) ?? 0n
+      // Past the signed range, Kubernetes rounds too.
+      return value < 2n ** 63n ? longInteger(value) : Number(value)
+    },
     predicate: (value) => Number.isSafeInteger(value) || longDigits(value) !== undefined,
     represent: (value: unknown) => longDigits(value) ?? JSON.stringify(value),
   }),

@@ -1,10 +1,13 @@
-import { dump, loadAll, type LoadOptions, YAMLException } from 'js-yaml'
+import { dump, loadAll, type LoadOptions, type State, YAMLException } from 'js-yaml'
+import { splitJsonStream, type TextPart } from './json-stream.ts'
 import { isMap, type Json } from './json.ts'
+import { MERGE_KEY, settleKeys } from './yaml-keys.ts'
 import { READ_SCHEMA, WRITE_SCHEMA } from './yaml-schema.ts'
 
 export const MAX_YAML_DEPTH = 200
 /** How much aliases may add to a file, counting one for each value and one for each character. */
 export const MAX_ALIAS_EXPANSION = 10_000_000
+const MAX_MERGED_KEYS = 1_000_000
 
 export interface YamlDocument {
   value: Json
@@ -33,16 +36,38 @@ export function decodeText(bytes: Uint8Array): string {
 
 /** The documents of a YAML or JSON stream as kubectl reads them, empty ones left out. */
 export function parseYaml(text: string, file: string): YamlDocument[] {
+  // Files that were joined keep their byte-order marks.
+  const source = text.replaceAll(/(^|\n)\uFEFF/g, '$1')
+  const documents = splitJsonStream(source).flatMap((part) => load(part, file))
+
+  let room = 2 * source.length + MAX_ALIAS_EXPANSION
+  for (const { value, line } of documents) {
+    const fail = (problem: string): never => {
+      throw new ManifestError(file, problem === UNRENDERED ? lineOfTemplate(source, line) : line, problem)
+    }
+    room -= expandedSize(value, fail)
+    if (room < 0) fail(TOO_LARGE)
+  }
+  return documents
+}
+
+function load({ text, line: firstLine }: TextPart, file: string): YamlDocument[] {
   const lines: number[] = []
-  let depth = 0
+  /** For each node being read, the nodes read inside it so far. */
+  const open: unknown[][] = []
   const options: LoadOptions & { maxDepth: number; maxTotalMergeKeys: number } = {
     schema: READ_SCHEMA,
     json: true,
     maxDepth: MAX_YAML_DEPTH,
-    maxTotalMergeKeys: 1_000_000,
-    listener(event, state) {
-      if (event === 'close') depth--
-      else if (depth++ === 0) lines.push(state.line + 1)
+    maxTotalMergeKeys: MAX_MERGED_KEYS,
+    listener(event, state: State & { tag?: string }) {
+      if (event === 'open') {
+        if (open.push([]) === 1) lines.push(state.line + firstLine)
+        return
+      }
+      const children = open.pop() ?? []
+      if (isMap(state.result)) settleKeys(state.result, children)
+      open.at(-1)?.push(state.tag === 'tag:yaml.org,2002:merge' ? MERGE_KEY : state.result)
     },
   }
 
@@ -51,17 +76,12 @@ export function parseYaml(text: string, file: string): YamlDocument[] {
     values = loadAll(text, null, options)
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error
-    throw new ManifestError(file, error.mark.line + 1, explain(error.reason))
+    throw new ManifestError(file, error.mark.line + firstLine, explain(error.reason))
   }
 
-  const budget = { left: 2 * text.length + MAX_ALIAS_EXPANSION }
-  return values.flatMap((value, index) => {
-    const line = lines[index] ?? 1
-    const problem = findProblem(value, budget, 0)
-    if (problem === UNRENDERED) throw new ManifestError(file, lineOfTemplate(text, line), problem)
-    if (problem) throw new ManifestError(file, line, problem)
-    return value == null ? [] : [{ value: value as Json, line }]
-  })
+  return values.flatMap((value, index) =>
+    value == null ? [] : [{ value: value as Json, line: lines[index] ?? firstLine }],
+  )
 }
 
 export function toYaml(value: unknown): string {
@@ -69,38 +89,58 @@ export function toYaml(value: unknown): string {
 }
 
 const TOO_DEEP = `values are nested more than ${MAX_YAML_DEPTH} levels deep, which is the limit`
+const TOO_LARGE = `aliases expand the file by more than ${MAX_ALIAS_EXPANSION / 1e6} MB, which is the limit`
 const UNRENDERED = 'a map is used as a key. Is this "{{ … }}" a template that was never rendered?'
 
 function explain(reason: string): string {
-  if (reason.includes('maxDepth')) return TOO_DEEP
+  if (reason.startsWith('nesting exceeded')) return TOO_DEEP
+  if (reason.startsWith('merge keys exceeded')) {
+    return `"<<" copies more than ${MAX_MERGED_KEYS} keys, which is the limit`
+  }
   if (reason.includes('null byte'))
     return 'the file holds zero bytes. If it is saved as UTF-16, save it as UTF-8'
   // An unquoted password that starts with "*" would be quoted back as the alias's name.
   if (reason.startsWith('unidentified alias')) {
     return 'invalid YAML: an alias has no anchor. Quote a value that starts with "*"'
   }
+  // And one that starts with "!" as a tag's name.
+  if (/\btag\b/.test(reason)) return 'invalid YAML: a tag cannot be read. Quote a value that starts with "!"'
   return `invalid YAML: ${reason}`
 }
 
-/** Walks a value as its aliases expand, which the parser alone never does. */
-function findProblem(value: unknown, budget: { left: number }, depth: number): string | undefined {
-  budget.left -= typeof value === 'string' ? value.length + 1 : 1
-  if (budget.left < 0) {
-    return `aliases expand the file by more than ${MAX_ALIAS_EXPANSION / 1e6} MB, which is the limit`
-  }
-  if (depth > MAX_YAML_DEPTH) return TOO_DEEP
-  if (Number.isNaN(value)) return '.inf and .nan cannot be sent to Kubernetes. Quote the value'
-  if (typeof value !== 'object' || value === null) return undefined
+interface Extent {
+  size: number
+  depth: number
+}
 
-  if (isMap(value)) {
-    if (Object.hasOwn(value, '[object Object]')) return UNRENDERED
-    for (const key of Object.keys(value)) budget.left -= key.length
+/** The size of a value with its aliases expanded. What they share is measured once, so a bomb costs little. */
+function expandedSize(root: unknown, fail: (problem: string) => never): number {
+  const measured = new Map<object, Extent>()
+
+  const measure = (value: unknown, level: number): Extent => {
+    // This also ends an anchor that holds itself.
+    if (level > MAX_YAML_DEPTH) fail(TOO_DEEP)
+    if (Number.isNaN(value)) fail('.inf and .nan cannot be sent to Kubernetes. Quote the value')
+    if (typeof value !== 'object' || value === null) {
+      return { size: typeof value === 'string' ? value.length + 1 : 1, depth: 0 }
+    }
+    const known = measured.get(value)
+    if (known) return known
+    if (Object.hasOwn(value, '[object Object]')) fail(UNRENDERED)
+
+    const extent = { size: 1, depth: 0 }
+    if (isMap(value)) for (const key of Object.keys(value)) extent.size += key.length
+    for (const child of Object.values(value)) {
+      const { size, depth } = measure(child, level + 1)
+      extent.size += size
+      extent.depth = Math.max(extent.depth, depth + 1)
+    }
+    measured.set(value, extent)
+    return extent
   }
-  for (const child of Object.values(value)) {
-    const problem = findProblem(child, budget, depth + 1)
-    if (problem) return problem
-  }
-  return undefined
+
+  const { size, depth } = measure(root, 0)
+  return depth > MAX_YAML_DEPTH ? fail(TOO_DEEP) : size
 }
 
 function lineOfTemplate(text: string, from: number): number {
