@@ -31,10 +31,14 @@ export interface Child {
 }
 
 const STDERR_KEPT = 64 * 1024
+const START_PROBLEMS: Record<string, string> = {
+  E2BIG: 'its arguments are longer than the system allows',
+  ERR_INVALID_ARG_VALUE: 'an argument holds a zero byte',
+}
 
 /** Starts a program without a shell, in a process group of its own that dies with Lading. */
 export function start(program: string, args: string[], { cwd, env }: StartOptions): Child {
-  const child = spawn(program, args, { cwd, env, detached: true })
+  const child = spawnGroup(program, args, { cwd, env })
   const { pid } = child
   let ended = pid === undefined
   const kill = (signal: NodeJS.Signals = 'SIGKILL'): void => {
@@ -57,6 +61,16 @@ export function start(program: string, args: string[], { cwd, env }: StartOption
   // A program may exit without reading its input.
   child.stdin?.on('error', () => {})
   return { process: child, kill }
+}
+
+function spawnGroup(program: string, args: string[], options: StartOptions): ChildProcessWithoutNullStreams {
+  try {
+    return spawn(program, args, { ...options, detached: true })
+  } catch (error) {
+    // Node's own message quotes the argument, which may be a secret.
+    const { code = 'unknown error' } = error as NodeJS.ErrnoException
+    throw new Failure(`cannot start ${basename(program)}: ${START_PROBLEMS[code] ?? code}`)
+  }
 }
 
 /**

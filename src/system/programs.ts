@@ -29,6 +29,9 @@ export const PROGRAMS = {
   'kube-scheduler': controlPlane,
 } satisfies Record<string, Program>
 
+/** The first that can be told to ignore the user's own settings, with GIT_CONFIG_GLOBAL. */
+export const OLDEST_GIT = '2.32'
+
 export type ProgramName = keyof typeof PROGRAMS
 
 /** The first `major.minor.patch` in what a program says of itself. */
@@ -37,6 +40,9 @@ export function versionIn(output: string): string | undefined {
 }
 
 export function isSuitable(version: string, { suitable: [from, below] }: Program): boolean {
-  const order = (other: string): number => version.localeCompare(other, 'en', { numeric: true })
-  return order(from) >= 0 && order(below) < 0
+  return isAtLeast(version, from) && !isAtLeast(version, below)
+}
+
+export function isAtLeast(version: string, oldest: string): boolean {
+  return version.localeCompare(oldest, 'en', { numeric: true }) >= 0
 }

@@ -6,7 +6,15 @@ import { basename, delimiter, isAbsolute, join } from 'node:path'
 import { Failure } from '../delivery/failure.ts'
 import { userCacheFolder } from './folders.ts'
 import { run } from './process.ts'
-import { isSuitable, type Program, type ProgramName, PROGRAMS, versionIn } from './programs.ts'
+import {
+  isAtLeast,
+  isSuitable,
+  OLDEST_GIT,
+  type Program,
+  type ProgramName,
+  PROGRAMS,
+  versionIn,
+} from './programs.ts'
 import { removeOnExit } from './warden.ts'
 
 export interface InstalledTool {
@@ -23,23 +31,41 @@ export function tool(name: ProgramName): Promise<InstalledTool> {
   return findTool(name, PROGRAMS[name])
 }
 
-/** Makes sure of several at once, so that one message can list all that is missing. */
-export async function requireTools(names: ProgramName[]): Promise<void> {
+/**
+ * Makes sure of several at once, so that one message can list all that is missing.
+ * An abort ends the installs that this call began.
+ */
+export async function requireTools(names: ProgramName[], signal?: AbortSignal): Promise<void> {
   if (!findInstaller()) {
     const present = await Promise.all(names.map((name) => locate(name, PROGRAMS[name])))
     const missing = names.filter((_, index) => !present[index])
     if (missing.length > 0) throw cannotInstall(missing.map((name) => [name, PROGRAMS[name]]))
   }
-  await Promise.all(names.map(tool))
+  await Promise.all(names.map((name) => findTool(name, PROGRAMS[name], signal)))
 }
 
-export async function findTool(name: string, program: Program): Promise<InstalledTool> {
+/** Git is never installed for the user: the system's own knows the system's certificates. */
+export async function requireGit(): Promise<void> {
+  const [path] = onPath('git')
+  const version = path && (await askVersion(path, ['--version'], { PATH: process.env.PATH }))
+  if (version && isAtLeast(version, OLDEST_GIT)) return
+  const problem = version
+    ? `the one on PATH is ${version}`
+    : path
+      ? 'the one on PATH does not run'
+      : 'none was found on PATH'
+  throw new Failure(
+    `Git ${OLDEST_GIT} or later is needed, and ${problem}. Install it (https://git-scm.com/downloads) and run this again.`,
+  )
+}
+
+export async function findTool(name: string, program: Program, signal?: AbortSignal): Promise<InstalledTool> {
   const earlier = found.get(name)
   const known = earlier && (await earlier.catch(() => undefined))
   // The cache is disposable, so what was found earlier may have gone.
   if (known && isExecutable(known.path)) return known
-  if (found.get(name) !== earlier) return findTool(name, program)
-  const search = locate(name, program).then((present) => present ?? installInTurn(name, program))
+  if (found.get(name) !== earlier) return findTool(name, program, signal)
+  const search = locate(name, program).then((present) => present ?? installInTurn(name, program, signal))
   found.set(name, search)
   return search
 }
@@ -62,16 +88,18 @@ function isExecutable(path: string): boolean {
 async function locate(name: string, program: Program): Promise<InstalledTool | undefined> {
   for (const path of onPath(name)) {
     // The empty environment is the one it will be run in: a version manager's shim fails here, not later.
-    const answer = await run(path, program.versionArgs, {
-      env: {},
-      timeoutMs: 20_000,
-      maxOutputBytes: 2 ** 20,
-    }).catch(() => undefined)
-    const version = answer?.exitCode === 0 ? versionIn(answer.stdout.toString()) : undefined
+    const version = await askVersion(path, program.versionArgs, {})
     if (version && isSuitable(version, program)) return { path, version }
   }
   const pinned = pinnedTool(name, program)
   return isExecutable(pinned.path) ? pinned : undefined
+}
+
+async function askVersion(path: string, args: string[], env: NodeJS.ProcessEnv): Promise<string | undefined> {
+  const answer = await run(path, args, { env, timeoutMs: 20_000, maxOutputBytes: 2 ** 20 }).catch(
+    () => undefined,
+  )
+  return answer?.exitCode === 0 ? versionIn(answer.stdout.toString()) : undefined
 }
 
 function prefixOf(program: Program): string {
@@ -89,17 +117,18 @@ function findInstaller(): string | undefined {
 }
 
 /** One at a time: installers lock their package cache, and one package may hold several programs. */
-function installInTurn(name: string, program: Program): Promise<InstalledTool> {
+function installInTurn(name: string, program: Program, signal?: AbortSignal): Promise<InstalledTool> {
   const turn = installing.then(async () => {
     const pinned = pinnedTool(name, program)
-    if (!isExecutable(pinned.path)) await install(name, program)
+    if (!isExecutable(pinned.path)) await install(name, program, signal)
     return pinned
   })
   installing = turn.catch(() => {})
   return turn
 }
 
-async function install(name: string, program: Program): Promise<void> {
+async function install(name: string, program: Program, signal?: AbortSignal): Promise<void> {
+  signal?.throwIfAborted()
   const installer = findInstaller()
   if (!installer) throw cannotInstall([[name, program]])
 
@@ -133,6 +162,7 @@ async function install(name: string, program: Program): Promise<void> {
     env: process.env,
     timeoutMs: 1_800_000,
     maxOutputBytes: 2 ** 24,
+    signal,
   }).finally(() => clearInterval(ticker))
 
   if (result.exitCode !== 0 || !isExecutable(join(fresh, 'bin', name))) {
