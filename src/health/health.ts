@@ -1,5 +1,6 @@
 import type { Compared } from '../delivery/comparison.ts'
 import { messageOf } from '../delivery/failure.ts'
+import { textAt } from '../manifest/json.ts'
 import { describe, groupKindOf, type KindRef, type KubeObject } from '../manifest/object.ts'
 import {
   addressHealth,
@@ -45,7 +46,9 @@ export function hasHealth(kind: KindRef): boolean {
 
 /** Undefined for a kind that has no health. */
 export function healthOf(object: KubeObject): Health | undefined {
-  return object.metadata.deletionTimestamp ? progressing('it is being deleted') : healthByStatus(object)
+  return textAt(object, 'metadata', 'deletionTimestamp')
+    ? progressing('it is being deleted')
+    : healthByStatus(object)
 }
 
 /** What its status says, even if it is on its way out. */

@@ -101,7 +101,8 @@ export function podHealth(pod: KubeObject): Health {
     /^Err|Error$|BackOff$/.test(textAt(container, 'state', 'waiting', 'reason') ?? ''),
   )
   if (staysUp && stuck.length > 0) {
-    return degraded(stuck.map((container) => textAt(container, 'state', 'waiting', 'message')).join(', '))
+    const waits = stuck.map((container) => dig(container, 'state', 'waiting'))
+    return degraded(waits.map((wait) => textAt(wait, 'message') || textAt(wait, 'reason')).join(', '))
   }
 
   switch (textAt(pod, 'status', 'phase')) {
