@@ -1,5 +1,6 @@
 // Keeps the import order of src/: a folder imports only from those listed before it.
 import { readdirSync, readFileSync } from 'node:fs'
+import { isBuiltin } from 'node:module'
 import { dirname, join, relative } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
@@ -37,11 +38,13 @@ function problemsIn(file) {
 
   const imports = readFileSync(join(src, file), 'utf8').matchAll(/\b(?:from|import)\s*\(?\s*'([^']+)'/g)
   return [...imports].flatMap(([, specifier]) => {
-    if (specifier.startsWith('node:') && PURE.has(folder) && !PURE_BUILTINS.has(specifier)) {
+    if (isBuiltin(specifier) && PURE.has(folder) && !PURE_BUILTINS.has(specifier)) {
       return [`src/${file}: ${folder}/ is pure and may not import ${specifier}`]
     }
     if (!specifier.startsWith('.')) return []
     const [target] = relative(src, join(src, dirname(file), specifier)).split('/')
+    if (target === '..' && !specifier.endsWith('/package.json'))
+      return [`src/${file}: ${specifier} is outside src/`]
     return ORDER.indexOf(target) > ORDER.indexOf(folder)
       ? [`src/${file}: ${folder}/ comes before ${target}/ and may not import from it`]
       : []
