@@ -1,0 +1,83 @@
+// Packs a copy of the project, so that dist/ is left alone, and installs it by hand, so that no registry is asked.
+import { execFileSync } from 'node:child_process'
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
+import { isBuiltin } from 'node:module'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+import { afterAll, beforeAll, expect, test } from 'vitest'
+import manifest from '../../package.json' with { type: 'json' }
+
+const root = fileURLToPath(new URL('../..', import.meta.url))
+const work = mkdtempSync(join(tmpdir(), 'package-'))
+const installed = join(work, 'package')
+let packed
+
+beforeAll(() => {
+  const copy = join(work, 'copy')
+  for (const name of readdirSync(root).filter((each) => !['.git', 'node_modules', 'dist'].includes(each))) {
+    cpSync(join(root, name), join(copy, name), { recursive: true })
+  }
+  symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'))
+  const [{ filename, files }] = JSON.parse(
+    execFileSync('npm', ['pack', '--json', '--offline'], { cwd: copy, encoding: 'utf8', stdio: 'pipe' }),
+  )
+  packed = files.map(({ path }) => path)
+
+  execFileSync('tar', ['-xzf', join(copy, filename), '-C', work])
+  for (const name of Object.keys(manifest.dependencies)) {
+    const link = join(installed, 'node_modules', name)
+    mkdirSync(dirname(link), { recursive: true })
+    symlinkSync(join(root, 'node_modules', name), link)
+  }
+})
+
+afterAll(() => rmSync(work, { recursive: true }))
+
+test('the tarball holds the command, the demo and the licence, and no sources', () => {
+  const demo = readdirSync(join(root, 'demo'), { recursive: true }).filter((path) => path.endsWith('.yaml'))
+  expect(packed).toEqual(
+    expect.arrayContaining([manifest.bin.lading, 'LICENSE', ...demo.map((path) => `demo/${path}`)]),
+  )
+  expect(packed.filter((path) => /^(?:src|test|node_modules)\//.test(path))).toEqual([])
+})
+
+test('every package that it imports is a dependency', () => {
+  const code = packed
+    .filter((path) => path.startsWith('dist/'))
+    .map((path) => readFileSync(join(installed, path), 'utf8'))
+  const imported = [
+    ...code
+      .join('\n')
+      .matchAll(/(?:^import |^(?:import .*|\}) from |\bimport\()"((?:@[^/"]+\/)?[^./"][^/"]*)/gm),
+  ]
+  const packages = new Set(imported.map(([, name]) => name).filter((name) => !isBuiltin(name)))
+  expect(packages).toContain('commander')
+  expect(Object.keys(manifest.dependencies)).toEqual(expect.arrayContaining([...packages]))
+})
+
+test.each([
+  ['web', 'Deployment'],
+  ['cache', 'StatefulSet'],
+])("its command renders the demo's %s", (path, kind) => {
+  const repoURL = 'https://git.example.com/demo.git'
+  const input = JSON.stringify({
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'Application',
+    metadata: { name: path },
+    spec: {
+      project: 'default',
+      source: { repoURL, path },
+      destination: { name: 'in-cluster', namespace: 'demo' },
+    },
+  })
+  const args = ['render', '-', '--repo', `${repoURL}=${installed}/demo`, '-o', 'json']
+  const { items } = JSON.parse(
+    execFileSync(join(installed, manifest.bin.lading), args, { cwd: work, input, encoding: 'utf8' }),
+  )
+  expect(items.map((item) => item.kind)).toContain(kind)
+})
+
+test('the lockfile names no registry', () => {
+  expect(readFileSync(join(root, 'package-lock.json'), 'utf8')).not.toContain('"resolved"')
+})
