@@ -127,6 +127,9 @@ describe('an error', () => {
     ['a: 1\r\nb: c: d\r\n', 'f.yaml:2: invalid YAML'],
     ['a: 1\n---\nb: .inf', 'f.yaml:3: .inf and .nan'],
     ['a: 1\nb:\n  c: {{ .Values.c }}', 'f.yaml:3: a map is used as a key'],
+    ['```yaml\na: 1\nb: 2\n```', 'Remove the Markdown fence on line 1'],
+    ['a:\u00A01\nb: 2', 'Line 1 has a no-break space'],
+    ['a:\n  b: 1\n\u00A0\u00A0c\nd: 1', 'Line 3 has a no-break space'],
     ['a\0:\0', 'f.yaml:1: the file holds zero bytes'],
   ])('names the file and line of %j', (text, message) => {
     expect(() => read(text)).toThrow(message)

@@ -76,7 +76,8 @@ function load({ text, line: firstLine }: TextPart, file: string): YamlDocument[]
     values = loadAll(text, null, options)
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error
-    throw new ManifestError(file, error.mark.line + firstLine, explain(error.reason))
+    const { line } = error.mark
+    throw new ManifestError(file, line + firstLine, explain(error.reason) + pastingHint(text, line + 1))
   }
 
   return values.flatMap((value, index) =>
@@ -106,6 +107,15 @@ function explain(reason: string): string {
   // And one that starts with "!" as a tag's name.
   if (/\btag\b/.test(reason)) return 'invalid YAML: a tag cannot be read. Quote a value that starts with "!"'
   return `invalid YAML: ${reason}`
+}
+
+/** What copying from a web page leaves behind. The parser often stumbles only on a later line. */
+function pastingHint(text: string, upTo: number): string {
+  const lines = text.split('\n', upTo)
+  const fence = lines.findIndex((line) => line.startsWith('```'))
+  if (fence >= 0) return `. Remove the Markdown fence on line ${fence + 1}`
+  const space = lines.findLastIndex((line) => /(?:^ *-?|:)\u00A0/.test(line))
+  return space >= 0 ? `. Line ${space + 1} has a no-break space where a plain one is needed` : ''
 }
 
 interface Extent {
