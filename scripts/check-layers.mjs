@@ -9,6 +9,7 @@ const ORDER = [
   'delivery',
   'system',
   'kube',
+  'oci',
   'source',
   'render',
   'health',

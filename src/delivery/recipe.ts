@@ -1,7 +1,7 @@
 import type { JsonMap } from '../manifest/json.ts'
 import type { Labels } from '../manifest/object.ts'
 
-export type Tool = 'directory' | 'helm' | 'kustomize'
+export type Tool = 'directory' | 'helm' | 'kustomize' | 'plugin'
 
 /** How to turn a tree into objects. Variables are already expanded. */
 export interface Recipe {
@@ -14,6 +14,25 @@ export interface Recipe {
   directory: DirectoryOptions
   helm: HelmOptions
   kustomize: KustomizeOptions
+  plugin?: PluginOptions
+
+  // These are no part of the input key.
+  /** What a plugin is told of the build, such as the revision. */
+  buildEnvironment?: Labels
+  /** The URL of each Helm repository that a chart's dependencies may call by name. */
+  helmRepositories?: Labels
+  /** Where the overrides were written, for messages. */
+  origins?: { parameters?: string; images?: string }
+}
+
+/** A path in this tree, a URL, or a path from the root of the input that has this name. */
+export type FileReference = string | { input: string; path: string }
+
+export interface PluginOptions {
+  /** Left out, the first plugin whose discovery rule matches. */
+  name?: string
+  /** What the user wrote for the plugin, as the variables that it will see. */
+  environment: Labels
 }
 
 export interface DirectoryOptions {
@@ -25,21 +44,31 @@ export interface DirectoryOptions {
   anyExtension?: boolean
   /** A file that holds this text is left out. */
   skipMarker?: string
+  jsonnet?: JsonnetOptions
+}
+
+export interface JsonnetOptions {
+  extVars?: { name: string; value: string; code?: boolean }[]
+  tlas?: { name: string; value: string; code?: boolean }[]
+  /** Relative to the root. */
+  libs?: string[]
 }
 
 export interface HelmOptions {
   releaseName: string
   namespace: string
   /** Relative to the chart, or to the root with a leading `/`. May be globs. */
-  valueFiles?: string[]
+  valueFiles?: FileReference[]
   ignoreMissingValueFiles?: boolean
   /** Stronger than the files. Text is handed to Helm as written. */
   values?: string | JsonMap
   parameters?: { name: string; value: string; forceString?: boolean }[]
-  fileParameters?: { name: string; path: string }[]
+  fileParameters?: { name: string; path: FileReference }[]
   skipCrds?: boolean
   skipTests?: boolean
   skipSchemaValidation?: boolean
+  /** Sends a dependency's login to wherever its repository's index points. */
+  passCredentials?: boolean
   /** These replace what the cluster reports. */
   kubeVersion?: string
   apiVersions?: string[]
@@ -63,6 +92,11 @@ export interface KustomizeOptions {
   ignoreMissingComponents?: boolean
   /** Lets a kustomization read files outside its own folder, though never outside the tree. */
   loadFromAnywhere?: boolean
+  /** Allows `helmCharts`. */
+  enableHelm?: boolean
+  /** For those charts, these replace what the cluster reports. */
+  kubeVersion?: string
+  apiVersions?: string[]
 }
 
 /** What charts may ask about the cluster that they are rendered for. */

@@ -8,8 +8,39 @@ export interface GitSource {
   submodules: boolean
 }
 
+/** A chart in a Helm repository. Its tree is the chart's own folder, and its revision the chart's version. */
+export interface HelmSource {
+  type: 'helm'
+  /** `http(s)://` for a repository with an index, `oci://` for a registry. The chart's name is not part of it. */
+  url: string
+  chart: string
+  /** A version or a range. */
+  revision: string
+  /** Sends the repository's login to wherever its index points, even another host. */
+  passCredentials?: boolean
+}
+
+/** An artifact in a registry. Its revision is the manifest's digest. */
+export interface OciSource {
+  type: 'oci'
+  /** `oci://host/repository` */
+  url: string
+  /** A tag, a digest or a semver range. */
+  revision: string
+}
+
+/** One file over HTTP. Its tree holds only `DOWNLOAD`, and its revision is the file's digest. */
+export interface UrlSource {
+  type: 'url'
+  url: string
+  /** Empty: a URL has no history to choose from. */
+  revision: string
+}
+
+export const DOWNLOAD = 'download'
+
 /** Somewhere to fetch from. Plain data without secrets, so it can be stored and compared. */
-export type Source = GitSource
+export type Source = GitSource | HelmSource | OciSource | UrlSource
 
 /** How to reach one URL. */
 export interface Credentials {
@@ -25,6 +56,8 @@ export interface Credentials {
   clientKey?: string
   /** Skips the check of the server's certificate or host key. */
   insecure?: boolean
+  /** Reaches a registry over plain HTTP. */
+  plainHttp?: boolean
   proxy?: string
   noProxy?: string
 }

@@ -137,7 +137,7 @@ export class Renders {
     signal?.throwIfAborted()
     const { tool, cacheKey } = prepared
     const started = Date.now()
-    const manifests = await prepared.run(signal)
+    const manifests = await prepared.run({ signal })
     this.#log.info(
       { delivery: id, tool, revision, objects: manifests.length, ms: Date.now() - started },
       'rendered',

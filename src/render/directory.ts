@@ -38,7 +38,7 @@ export async function prepareDirectory({ inputs, folder, recipe }: Job): Promise
     throw pastLimit(`the manifests in "${shown(folder)}" hold more than ${MAX_OUTPUT_BYTES / MIB} MiB`)
   }
 
-  return { circumstances: null, run: (signal) => readManifests(inputs, listed, options, signal) }
+  return { circumstances: null, run: ({ signal }) => readManifests(inputs, listed, options, signal) }
 }
 
 function* selectedPaths(

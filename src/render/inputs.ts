@@ -17,6 +17,16 @@ export interface InputFile {
 
 export type Found = InputFile | { type: 'directory'; path: string }
 
+/** What the trees of one render share. */
+interface Whole {
+  trees: Map<Tree, Inputs>
+  files: number
+  bytes: number
+  lookups: number
+}
+
+export const MAIN_ROOT = 'repository'
+
 const LONGEST_LINK = 4096
 const linkTargets = rememberByDigest<string>(MIB)
 
@@ -35,11 +45,27 @@ export class Inputs {
   readonly #files = new Map<string, InputFile>()
   readonly #links = new Map<string, string>()
   readonly #folders = new Set<string>()
-  #bytes = 0
-  #lookups = 0
+  /** Where the content of a placed file really is. */
+  readonly #placed = new Map<string, () => Promise<Buffer>>()
+  readonly #whole: Whole
+  /** Its folder on the tool's disk. */
+  readonly root: string
 
-  constructor(tree: Tree) {
+  constructor(tree: Tree, whole: Whole = { trees: new Map(), files: 0, bytes: 0, lookups: 0 }) {
     this.#tree = tree
+    this.#whole = whole
+    this.root = whole.trees.size === 0 ? MAIN_ROOT : `remote-${whole.trees.size}`
+    whole.trees.set(tree, this)
+  }
+
+  /** Another tree that the same render reads. It is confined to itself, and shares the key and the limits. */
+  another(tree: Tree): Inputs {
+    return this.#whole.trees.get(tree) ?? new Inputs(tree, this.#whole)
+  }
+
+  /** Every tree of the render, the main one first. */
+  get all(): Inputs[] {
+    return [...this.#whole.trees.values()]
   }
 
   get files(): ReadonlyMap<string, InputFile> {
@@ -115,32 +141,53 @@ export class Inputs {
   add(file: InputFile): void {
     if (this.#files.has(file.path)) return
     this.#files.set(file.path, file)
-    this.#bytes += file.size
-    if (this.#files.size > MAX_INPUT_FILES) {
+    this.#whole.bytes += file.size
+    if (++this.#whole.files > MAX_INPUT_FILES) {
       throw pastLimit(`${file.path}: the render reads more than ${MAX_INPUT_FILES} files`)
     }
-    if (this.#bytes > MAX_INPUT_BYTES) {
+    if (this.#whole.bytes > MAX_INPUT_BYTES) {
       throw pastLimit(`${file.path}: the render reads more than ${MAX_INPUT_BYTES / MIB} MiB`)
     }
+  }
+
+  /**
+   * Puts a file that `from` found at a path in this tree, as a dependency is put in its chart.
+   * The path must start from a folder that `find` gave. One that the tree itself holds is refused.
+   */
+  place(path: string, from: Inputs, file: InputFile): InputFile {
+    const names = segments(path)
+    const folders = names.slice(0, -1).map((_, index) => names.slice(0, index + 1).join('/'))
+    const blocked = folders.some((folder) => (this.#tree.entry(folder)?.type ?? 'directory') !== 'directory')
+    if (names.includes('..') || blocked || this.#tree.entry(path)) {
+      throw renderError(`${path} cannot be added to the render: a file or a link is in its way`)
+    }
+    for (const folder of folders) this.#folders.add(folder)
+    const placed = { ...file, path }
+    this.#placed.set(path, from.#placed.get(file.path) ?? (() => from.#tree.read(file.path)))
+    this.add(placed)
+    return placed
   }
 
   /** The content of a file that was added. Any other could change without changing the key. */
   read(file: InputFile): Promise<Buffer> {
     if (!this.#files.has(file.path)) throw new Error(`${file.path} is read without being an input`)
-    return this.#tree.read(file.path)
+    return this.#placed.get(file.path)?.() ?? this.#tree.read(file.path)
   }
 
   /** Names the files and links. The walk is sequential, so their order follows from their content. */
   digest(): string {
     const hash = createHash('sha256')
-    for (const { path, digest } of this.#files.values()) hash.update(`file\0${path}\0${digest}\0`)
-    for (const [path, target] of this.#links) hash.update(`link\0${path}\0${target}\0`)
+    for (const { root, files, links } of this.all) {
+      for (const { path, digest } of files.values()) hash.update(`file\0${root}/${path}\0${digest}\0`)
+      for (const [path, target] of links) hash.update(`link\0${root}/${path}\0${target}\0`)
+    }
     return hash.digest('hex')
   }
 
   #count(lookups: number): void {
-    this.#lookups += lookups
-    if (this.#lookups > MAX_LOOKUPS) throw pastLimit(`the render looks at more than ${MAX_LOOKUPS} paths`)
+    this.#whole.lookups += lookups
+    if (this.#whole.lookups > MAX_LOOKUPS)
+      throw pastLimit(`the render looks at more than ${MAX_LOOKUPS} paths`)
   }
 }
 

@@ -1,5 +1,5 @@
 import { renderError } from '../delivery/failure.ts'
-import type { Capabilities, Recipe, Tool } from '../delivery/recipe.ts'
+import type { Recipe, Tool } from '../delivery/recipe.ts'
 import type { Tree } from '../delivery/source.ts'
 import { digestOf } from '../manifest/json.ts'
 import type { Manifest } from '../manifest/manifests.ts'
@@ -9,29 +9,28 @@ import { prepareDirectory } from './directory.ts'
 import { prepareHelm } from './helm/template.ts'
 import { Inputs, joinPath } from './inputs.ts'
 import { prepareKustomize } from './kustomize/build.ts'
-import type { Renderer } from './renderer.ts'
+import type { Renderer, RunOptions, Surroundings, Walked } from './renderer.ts'
 
-export interface RenderRequest {
+export interface RenderRequest extends Partial<Surroundings> {
   tree: Tree
   recipe: Recipe
-  /** Absent when there is no cluster to ask. */
-  capabilities?: Capabilities
 }
 
-export interface PreparedRender {
+export interface PreparedRender extends Pick<Walked, 'mayVary' | 'volatile' | 'readsClock'> {
   tool: Tool
   /** A digest of the files read and of the options that this tool uses; never of the commit. */
   inputKey: string
   /** The input key, the tool's version, and the capabilities that the tool can see. */
   cacheKey: string
   /** The objects as the tool gave them, with no namespace or mark added. An abort rejects with its reason. */
-  run(signal?: AbortSignal): Promise<Manifest[]>
+  run(options?: RunOptions): Promise<Manifest[]>
 }
 
 const RENDERERS: Record<Tool, Renderer> = {
   directory: prepareDirectory,
   helm: prepareHelm,
   kustomize: prepareKustomize,
+  plugin: () => Promise.reject(renderError('plugins are not supported')),
 }
 
 /**
@@ -41,21 +40,31 @@ const RENDERERS: Record<Tool, Renderer> = {
  *
  * @example
  * const render = await prepareRender({ tree, recipe, capabilities })
- * const manifests = cache.get(render.cacheKey) ?? (await render.run(signal))
+ * const manifests = cache.get(render.cacheKey) ?? (await render.run({ signal }))
  */
-export async function prepareRender({ tree, recipe, capabilities }: RenderRequest): Promise<PreparedRender> {
+export async function prepareRender({
+  tree,
+  fetch = fetchNothing,
+  ...request
+}: RenderRequest): Promise<PreparedRender> {
+  const { recipe } = request
   const inputs = new Inputs(tree)
   const folder = await findFolder(inputs, recipe.path)
   const tool = chooseTool(recipe, inputs.list(folder))
-  const walked = await RENDERERS[tool]({ inputs, folder, recipe, capabilities }).catch(asRenderError)
+  const walked = await RENDERERS[tool]({ ...request, inputs, folder, fetch }).catch(asRenderError)
 
   const inputKey = digestOf([tool, joinPath('', recipe.path), recipe[tool], inputs.digest()])
   return {
+    ...walked,
     tool,
     inputKey,
     cacheKey: digestOf([inputKey, walked.circumstances]),
-    run: (signal) => walked.run(signal).catch(asRenderError),
+    run: (options = {}) => walked.run(options).catch(asRenderError),
   }
+}
+
+function fetchNothing(): Promise<never> {
+  return Promise.reject(renderError('it refers to a remote source, and none can be fetched here'))
 }
 
 function asRenderError(error: unknown): never {

@@ -1,19 +1,47 @@
 import type { Capabilities, Recipe } from '../delivery/recipe.ts'
+import type { Snapshot, Source, Tree } from '../delivery/source.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import type { Inputs } from './inputs.ts'
+import type { Lookup } from './lookup.ts'
+import type { Plugin } from './plugin/plugin.ts'
 
-export interface Job {
+/** What a render may reach beyond its own tree. */
+export interface Surroundings {
+  /** Absent when there is no cluster to ask. */
+  capabilities?: Capabilities
+  /** The trees of the Delivery's inputs that have names. */
+  named?: ReadonlyMap<string, Tree>
+  /** For remote bases, chart dependencies and files by URL. No tool is ever given the network or a login. */
+  fetch: (source: Source) => Promise<Snapshot>
+  /** The administrator's, in the order in which discovery tries them. */
+  plugins?: Plugin[]
+}
+
+export interface Job extends Surroundings {
   inputs: Inputs
   /** The recipe's path with its links resolved. */
   folder: string
   recipe: Recipe
-  capabilities: Capabilities | undefined
+}
+
+export interface RunOptions {
+  signal?: AbortSignal
+  /** Answers a chart's `lookup`. Left out, it finds nothing. */
+  lookup?: Lookup
+  /** Shows the tool another local time, to find the fields that depend on it. */
+  skewClock?: boolean
 }
 
 export interface Walked {
   /** What shapes the output besides the inputs and the user's options, for the cache key. */
   circumstances: unknown
-  run(signal?: AbortSignal): Promise<Manifest[]>
+  /** Two runs may differ, as when a chart or a plugin makes up a password. */
+  mayVary?: boolean
+  /** It reads things that no key covers, so only runs made back to back can be compared. */
+  volatile?: boolean
+  /** Whether it might ask the time. Left out, a render that may vary is taken to. */
+  readsClock?: () => Promise<boolean>
+  run(options: RunOptions): Promise<Manifest[]>
 }
 
 /** Adds to the inputs all that its tool will read, and leaves the costly work to `run`. */

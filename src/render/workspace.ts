@@ -1,42 +1,45 @@
 // Runs a tool in a private folder that holds its inputs and nothing else.
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { messageOf, renderError } from '../delivery/failure.ts'
 import { decodeText } from '../manifest/yaml.ts'
 import { withScratch } from '../system/folders.ts'
 import { run } from '../system/process.ts'
+import type { ProgramName } from '../system/programs.ts'
 import { tool } from '../system/tools.ts'
-import type { Inputs } from './inputs.ts'
+import { SKEWED_ZONE } from './clock.ts'
+import { type Inputs, MAIN_ROOT } from './inputs.ts'
 import { MAX_OUTPUT_BYTES, TIMEOUT_MS } from './limits.ts'
 
-type Program = 'helm' | 'kustomize'
-
 export interface Invocation {
-  program: Program
+  program: ProgramName
   args: string[]
   inputs: Inputs
-  /** Text to put in the place of an input, by its path in the tree. */
+  /** Text to put in the place of an input, by its path in the workspace (see `inWorkspace`). */
   replaced?: ReadonlyMap<string, string>
-  /** Files to put in the tool's working folder, beside the tree. */
+  /** Files to put in the tool's working folder, beside the trees. */
   extras?: ReadonlyMap<string, string | Buffer>
+  /** More variables, given the working folder. */
+  env?: (folder: string) => NodeJS.ProcessEnv
+  skewClock?: boolean
 }
 
 /** A complaint is the tool's error alone, with paths as they are in the repository. */
 export type Outcome = { output: string } | { complaint: string }
 
-const TREE = 'repository'
+const ZONE_FILE = 'zone'
 const READ_AT_ONCE = 16
 const LONGEST_COMPLAINT = 4000
 
 /** How a tool is told of a path in the tree. It never looks like a flag or a URL. */
-export function inWorkspace(path: string): string {
-  return `./${TREE}/${path}`
+export function inWorkspace(path: string, root: string = MAIN_ROOT): string {
+  return `./${root}/${path}`
 }
 
-const versions = new Map<Program, Promise<string>>()
+const versions = new Map<ProgramName, Promise<string>>()
 
 /** Looked up once, so that preparing a render stays off the disk. */
-export function versionOf(program: Program): Promise<string> {
+export function versionOf(program: ProgramName): Promise<string> {
   let version = versions.get(program)
   if (!version) {
     version = tool(program).then(
@@ -57,7 +60,9 @@ export function runTool(invocation: Invocation, signal: AbortSignal | undefined)
     await fill(folder, invocation, signal)
     const limits = { timeoutMs: TIMEOUT_MS, maxOutputBytes: MAX_OUTPUT_BYTES }
     const { exitCode, stdout, stderr } = await tool(program)
-      .then(({ path }) => run(path, args, { cwd: folder, env: environment(folder), signal, ...limits }))
+      .then(({ path }) =>
+        run(path, args, { cwd: folder, env: environment(folder, invocation), signal, ...limits }),
+      )
       .catch((error: unknown) => {
         signal?.throwIfAborted()
         throw renderError(messageOf(error), error)
@@ -72,20 +77,21 @@ export function runTool(invocation: Invocation, signal: AbortSignal | undefined)
 }
 
 /** With no PATH a tool cannot start Git, and with this home it finds no kubeconfig, plugin or login. */
-function environment(folder: string): NodeJS.ProcessEnv {
+function environment(folder: string, { env, skewClock }: Invocation): NodeJS.ProcessEnv {
   return {
     HOME: join(folder, 'home'),
     TMPDIR: folder,
     // Both tools work on one thread. More would only cost memory and processor time.
     GOMAXPROCS: '1',
+    TZ: skewClock ? join(folder, ZONE_FILE) : 'UTC',
+    ...env?.(folder),
   }
 }
 
 // Writes are synchronous: for small files that costs a fraction of going through the thread pool, and
 // none can still be under way when a failure removes the folder.
 async function fill(folder: string, invocation: Invocation, signal: AbortSignal | undefined): Promise<void> {
-  const { inputs, replaced, extras = [] } = invocation
-  const onDisk = (path: string): string => join(folder, TREE, path)
+  const { replaced, extras = [], skewClock } = invocation
   const write = (action: () => void): void => {
     try {
       action()
@@ -99,25 +105,32 @@ async function fill(folder: string, invocation: Invocation, signal: AbortSignal 
 
   // Nothing may exist already, and links come last, so no write passes through one even on a disk
   // that takes two names for the same.
-  for (const path of new Set(['', ...inputs.folders])) write(() => mkdirSync(onDisk(path)))
-  const files = [...inputs.files.values()]
-  for (let from = 0; from < files.length; from += READ_AT_ONCE) {
-    signal?.throwIfAborted()
-    const batch = files
-      .slice(from, from + READ_AT_ONCE)
-      .map(async (file) => ({ file, content: replaced?.get(file.path) ?? (await inputs.read(file)) }))
-    for (const { file, content } of await Promise.all(batch)) {
-      write(() => writeFileSync(onDisk(file.path), content, { flag: 'wx' }))
+  for (const inputs of invocation.inputs.all) {
+    const onDisk = (path: string): string => join(folder, inputs.root, path)
+    for (const path of new Set(['', ...inputs.folders])) write(() => mkdirSync(onDisk(path)))
+    const files = [...inputs.files.values()]
+    for (let from = 0; from < files.length; from += READ_AT_ONCE) {
+      signal?.throwIfAborted()
+      const batch = files.slice(from, from + READ_AT_ONCE).map(async (file) => ({
+        file,
+        content: replaced?.get(inWorkspace(file.path, inputs.root)) ?? (await inputs.read(file)),
+      }))
+      for (const { file, content } of await Promise.all(batch)) {
+        write(() => writeFileSync(onDisk(file.path), content, { flag: 'wx' }))
+      }
     }
+    for (const [path, target] of inputs.links) write(() => symlinkSync(target, onDisk(path)))
   }
-  for (const [name, content] of extras) write(() => writeFileSync(join(folder, name), content))
-  for (const [path, target] of inputs.links) write(() => symlinkSync(target, onDisk(path)))
+  for (const [name, content] of skewClock ? [...extras, [ZONE_FILE, SKEWED_ZONE] as const] : extras) {
+    write(() => mkdirSync(dirname(join(folder, name)), { recursive: true }))
+    write(() => writeFileSync(join(folder, name), content))
+  }
 }
 
 function withoutScratch(text: string, folder: string): string {
   return text
-    .replaceAll(`${folder}/${TREE}/`, '')
-    .replaceAll(`${folder}/${TREE}`, '.')
+    .replaceAll(`${folder}/${MAIN_ROOT}/`, '')
+    .replaceAll(`${folder}/${MAIN_ROOT}`, '.')
     .replaceAll(inWorkspace(''), '')
     .replaceAll(folder, '.')
 }

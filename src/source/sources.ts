@@ -53,6 +53,8 @@ export class Sources {
     switch (source.type) {
       case 'git':
         return unlessAborted(this.#git.snapshot(source, keyring, since), signal)
+      default:
+        throw sourceError(`${source.type} sources are not supported`)
     }
   }
 

@@ -385,7 +385,7 @@ test('S24: nothing is fetched', async () => {
 
 test('an abort rejects with its reason', async () => {
   const stop = new AbortController()
-  const running = (await prepare(read)).run(stop.signal)
+  const running = (await prepare(read)).run({ signal: stop.signal })
   stop.abort(new Error('no longer wanted'))
   await expect(running).rejects.toBe(stop.signal.reason)
 })

@@ -21,7 +21,12 @@ const CONDITION_TYPES: Record<Problem['about'], string> = {
   repeated: 'RepeatedResourceWarning',
   excluded: 'ExcludedResourceWarning',
 }
-const SOURCE_TYPES: Record<Tool, string> = { directory: 'Directory', helm: 'Helm', kustomize: 'Kustomize' }
+const SOURCE_TYPES: Record<Tool, string> = {
+  directory: 'Directory',
+  helm: 'Helm',
+  kustomize: 'Kustomize',
+  plugin: 'Plugin',
+}
 const SYNC_STATUSES: Record<Compared['state'], string | undefined> = {
   same: 'Synced',
   differs: 'OutOfSync',

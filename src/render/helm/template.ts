@@ -5,7 +5,7 @@ import type { Manifest } from '../../manifest/manifests.ts'
 import { decodeText, parseYaml, toYaml } from '../../manifest/yaml.ts'
 import { joinPath } from '../inputs.ts'
 import { manifestsFrom } from '../output.ts'
-import type { Job, Walked } from '../renderer.ts'
+import type { Job, RunOptions, Walked } from '../renderer.ts'
 import { inWorkspace, runTool, versionOf } from '../workspace.ts'
 import { templateArguments } from './arguments.ts'
 import { addChartFiles } from './chart-files.ts'
@@ -21,18 +21,18 @@ interface Values {
 
 const SOURCE_LINE = /^---\n# Source: (.*)\n/m
 
-export async function prepareHelm({ inputs, folder, recipe, capabilities }: Job): Promise<Walked> {
+export async function prepareHelm(job: Job): Promise<Walked> {
+  const { inputs, folder, recipe, capabilities } = job
   const options = recipe.helm
   const chartFiles = await addChartFiles(inputs, folder)
-  // `..` in these is taken from the path as written, even if that is a link.
-  const valueFiles = await addValueFiles(inputs, joinPath('', recipe.path), options)
-  const parameterFiles = await addParameterFiles(inputs, joinPath('', recipe.path), options)
+  const valueFiles = await addValueFiles(job)
+  const parameterFiles = await addParameterFiles(job)
   const visible = visibleCapabilities(options, capabilities)
 
-  async function run(signal?: AbortSignal): Promise<Manifest[]> {
+  async function run({ signal }: RunOptions): Promise<Manifest[]> {
     const chart = await inspectChart(inputs, folder, chartFiles, !options.skipSchemaValidation)
     const values: Values[] = []
-    for (const file of valueFiles) values.push({ origin: file.path, content: await inputs.read(file) })
+    for (const { origin, read } of valueFiles) values.push({ origin, content: await read() })
     values.push(...inlineValues(options))
 
     const extras = new Map<string, Buffer>()
@@ -46,8 +46,7 @@ export async function prepareHelm({ inputs, folder, recipe, capabilities }: Job)
       values: values.map(({ content }) => beside(content)),
       parameterFiles: new Map<string, string>(),
     }
-    for (const [name, file] of parameterFiles)
-      locations.parameterFiles.set(name, beside(await inputs.read(file)))
+    for (const [name, file] of parameterFiles) locations.parameterFiles.set(name, beside(await file.read()))
 
     const args = templateArguments(options, visible, locations)
     const outcome = await runTool({ program: 'helm', args, inputs, extras }, signal)

@@ -5,7 +5,7 @@ import { decodeText, parseYaml } from '../../manifest/yaml.ts'
 import { expandGlob, isGlob } from '../expand-glob.ts'
 import type { Inputs } from '../inputs.ts'
 import { manifestsFrom } from '../output.ts'
-import type { Job, Walked } from '../renderer.ts'
+import type { Job, RunOptions, Walked } from '../renderer.ts'
 import { inWorkspace, runTool, versionOf } from '../workspace.ts'
 import { editKustomization } from './edits.ts'
 import { handOver } from './kustomization.ts'
@@ -17,9 +17,11 @@ export async function prepareKustomize({ inputs, folder, recipe }: Job): Promise
   const restrictor = options.loadFromAnywhere ? 'LoadRestrictionsNone' : 'LoadRestrictionsRootOnly'
   const args = ['build', `--load-restrictor=${restrictor}`, inWorkspace(folder)]
 
-  async function run(signal?: AbortSignal): Promise<Manifest[]> {
+  async function run({ signal }: RunOptions): Promise<Manifest[]> {
     await checkYaml(inputs, build, signal)
-    const replaced = new Map([...build.documents].map(([path, documents]) => [path, handOver(documents)]))
+    const replaced = new Map(
+      [...build.documents].map(([path, documents]) => [inWorkspace(path), handOver(documents)]),
+    )
     const outcome = await runTool({ program: 'kustomize', args, inputs, replaced }, signal)
     if ('output' in outcome) return manifestsFrom(build.file, outcome.output)
     throw await explain(outcome.complaint, inputs, build)

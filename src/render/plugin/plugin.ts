@@ -1,0 +1,4 @@
+/** A renderer that the administrator has added. */
+export interface Plugin {
+  name: string
+}
