@@ -4,6 +4,8 @@ export const MIB = 2 ** 20
 
 /** For one run of a tool. */
 export const TIMEOUT_MS = 90_000
+/** For one run of a tool, with all that it starts. */
+const MAX_MEMORY_BYTES = 1024 * MIB
 /** What a tool prints, or what a directory's files hold. All of it is parsed in this process. */
 export const MAX_OUTPUT_BYTES = 32 * MIB
 export const MAX_INPUT_BYTES = 100 * MIB
@@ -18,6 +20,23 @@ export const MAX_LINKS = 32
 export const MAX_KUSTOMIZATIONS = 5000
 /** Linux refuses a longer argument than 128 KiB. */
 export const MAX_ARGUMENT_BYTES = 120 * 1024
+
+/** What to give `run` for a renderer. The administrator can set the time and the memory. */
+export function toolLimits(): { timeoutMs: number; maxOutputBytes: number; maxMemoryBytes: number } {
+  return {
+    timeoutMs: setting('LADING_RENDER_TIMEOUT_SECONDS', 1000) ?? TIMEOUT_MS,
+    maxOutputBytes: MAX_OUTPUT_BYTES,
+    maxMemoryBytes: setting('LADING_RENDER_MEMORY_MIB', MIB) ?? MAX_MEMORY_BYTES,
+  }
+}
+
+function setting(variable: string, unit: number): number | undefined {
+  const text = process.env[variable]
+  if (!text) return undefined
+  // A timer of more seconds than this would fire at once.
+  if (/^[1-9]\d{0,5}$/.test(text)) return Number(text) * unit
+  throw renderError(`${variable} is "${text}". Set it to a whole number from 1 to 999999, with no unit`)
+}
 
 export function pastLimit(problem: string): Failure {
   return renderError(`${problem}, which is the limit`)

@@ -9,7 +9,7 @@ import type { ProgramName } from '../system/programs.ts'
 import { tool } from '../system/tools.ts'
 import { SKEWED_ZONE } from './clock.ts'
 import { type Inputs, MAIN_ROOT } from './inputs.ts'
-import { MAX_OUTPUT_BYTES, TIMEOUT_MS } from './limits.ts'
+import { toolLimits } from './limits.ts'
 
 export interface Invocation {
   program: ProgramName
@@ -58,7 +58,7 @@ export function runTool(invocation: Invocation, signal: AbortSignal | undefined)
   const { program, args } = invocation
   return withScratch(async (folder) => {
     await fill(folder, invocation, signal)
-    const limits = { timeoutMs: TIMEOUT_MS, maxOutputBytes: MAX_OUTPUT_BYTES }
+    const limits = toolLimits()
     const { exitCode, stdout, stderr } = await tool(program)
       .then(({ path }) =>
         run(path, args, { cwd: folder, env: environment(folder, invocation), signal, ...limits }),

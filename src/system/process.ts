@@ -1,6 +1,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { basename } from 'node:path'
 import { Failure } from '../delivery/failure.ts'
+import { watchMemory } from './memory.ts'
 import { killOnExit } from './warden.ts'
 
 export interface StartOptions {
@@ -13,6 +14,8 @@ export interface RunOptions extends StartOptions {
   input?: string | Uint8Array
   timeoutMs: number
   maxOutputBytes: number
+  /** For the program and all that it starts, together. */
+  maxMemoryBytes?: number
   signal?: AbortSignal
 }
 
@@ -78,7 +81,7 @@ function spawnGroup(program: string, args: string[], options: StartOptions): Chi
  * or failing to start is a Failure, and an abort rejects with the signal's reason.
  */
 export function run(program: string, args: string[], options: RunOptions): Promise<RunResult> {
-  const { signal, timeoutMs, maxOutputBytes } = options
+  const { signal, timeoutMs, maxOutputBytes, maxMemoryBytes } = options
   const name = basename(program)
 
   return new Promise((resolve, reject) => {
@@ -96,6 +99,16 @@ export function run(program: string, args: string[], options: RunOptions): Promi
       () => stop(new Failure(`${name} was stopped after ${timeoutMs / 1000} s, which is the limit`)),
       timeoutMs,
     )
+    const unwatch =
+      maxMemoryBytes === undefined || child.pid === undefined
+        ? undefined
+        : watchMemory(child.pid, maxMemoryBytes, () =>
+            stop(
+              new Failure(
+                `${name} used more than ${maxMemoryBytes / 2 ** 20} MiB of memory, which is the limit`,
+              ),
+            ),
+          )
     signal?.addEventListener('abort', abort)
 
     const stdout: Buffer[] = []
@@ -104,6 +117,7 @@ export function run(program: string, args: string[], options: RunOptions): Promi
     child.on('error', (cause) => stop(new Failure(`cannot start ${name}: ${cause.message}`, { cause })))
     child.on('close', (exitCode) => {
       clearTimeout(timer)
+      unwatch?.()
       signal?.removeEventListener('abort', abort)
       if (stopped) reject(stopped)
       else resolve({ exitCode, stdout: Buffer.concat(stdout), stderr })
