@@ -16,7 +16,7 @@ export interface RenderRequest extends Partial<Surroundings> {
   recipe: Recipe
 }
 
-export interface PreparedRender extends Pick<Walked, 'mayVary' | 'volatile' | 'readsClock'> {
+export interface PreparedRender extends Pick<Walked, 'mayVary' | 'volatile' | 'readsClock' | 'warnings'> {
   tool: Tool
   /** A digest of the files read and of the options that this tool uses; never of the commit. */
   inputKey: string

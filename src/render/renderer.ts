@@ -3,7 +3,7 @@ import type { Snapshot, Source, Tree } from '../delivery/source.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import type { Inputs } from './inputs.ts'
 import type { Lookup } from './lookup.ts'
-import type { Plugin } from './plugin/plugin.ts'
+import type { Plugins } from './plugin/plugin.ts'
 
 /** What a render may reach beyond its own tree. */
 export interface Surroundings {
@@ -13,8 +13,8 @@ export interface Surroundings {
   named?: ReadonlyMap<string, Tree>
   /** For remote bases, chart dependencies and files by URL. No tool is ever given the network or a login. */
   fetch: (source: Source) => Promise<Snapshot>
-  /** The administrator's, in the order in which discovery tries them. */
-  plugins?: Plugin[]
+  /** The administrator's. */
+  plugins?: Plugins
 }
 
 export interface Job extends Surroundings {
@@ -41,6 +41,8 @@ export interface Walked {
   volatile?: boolean
   /** Whether it might ask the time. Left out, a render that may vary is taken to. */
   readsClock?: () => Promise<boolean>
+  /** What the user should change, though the render goes on. */
+  warnings?: string[]
   run(options: RunOptions): Promise<Manifest[]>
 }
 
