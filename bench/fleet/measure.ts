@@ -1,7 +1,7 @@
 // One fleet's whole run: the raw apply, the first sync, hand edits, a commit, and rest.
 import type { Figure } from '../case.ts'
 import type { Rig } from '../rig/rig.ts'
-import { median } from '../rig/timing.ts'
+import { median, step } from '../rig/timing.ts'
 import { commitToOne } from './commit.ts'
 import { namesOf, objectsOf } from './contents.ts'
 import { firstSync } from './first-sync.ts'
@@ -24,12 +24,12 @@ export async function measureFleet(rig: Rig, { size, bounds }: FleetOptions): Pr
   const names = namesOf(size)
   const objects = names.flatMap((name) => objectsOf(name))
   // Before the controller starts, so that neither it nor the sampling of its memory slows the yardstick.
-  const rawMs = await cluster.timeRawApply(objects)
+  const rawMs = await step('raw applies', cluster.timeRawApply(objects))
   const fleet = await prepareFleet(rig, cluster, names)
-  const { ms, cpuSeconds, each } = await firstSync(fleet)
-  const edits = await timeHandEdits(fleet)
-  const commit = await commitToOne(fleet)
-  const quietWrites = await countQuietWrites(fleet)
+  const { ms, cpuSeconds, each } = await step('first sync', firstSync(fleet))
+  const edits = await step('hand edits', timeHandEdits(fleet))
+  const commit = await step('commit', commitToOne(fleet))
+  const quietWrites = await step('quiet fleet', countQuietWrites(fleet))
   const memory = fleet.controller.usage?.peakMib()
 
   return [

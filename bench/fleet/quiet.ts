@@ -1,3 +1,4 @@
+import { APPLICATIONS, REFRESH } from '../../src/dialects/argocd/kinds.ts'
 import { CONFIG_MAPS } from '../../src/kube/resources.ts'
 import { HOME } from '../rig/controller.ts'
 import { eventually } from '../rig/timing.ts'
@@ -27,6 +28,12 @@ async function pollEverySecond(fleet: Fleet): Promise<void> {
   ])
   await cluster.settle()
   // The new interval starts from the next look at the repository.
-  await fleet.refresh(names[0] ?? '')
+  const [name = ''] = names
+  await fleet.refresh(name)
+  // A busy controller may write its answer after the cluster has seemed quiet.
+  await eventually('the refresh to be answered', async () => {
+    const application = await cluster.client.get(APPLICATIONS, { namespace: HOME, name })
+    return application?.metadata.annotations?.[REFRESH] === undefined
+  })
   await cluster.settle()
 }

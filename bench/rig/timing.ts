@@ -7,6 +7,13 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - began
 }
 
+/** Says when a step has ended, so that a long case shows where it is. */
+export async function step<T>(name: string, work: Promise<T>): Promise<T> {
+  const seconds = (await timed(() => work)) / 1000
+  console.error(`  ${name} (${seconds.toFixed(0)} s)`)
+  return work
+}
+
 export function median(values: number[]): number {
   const sorted = values.toSorted((a, b) => a - b)
   const middle = (sorted.length - 1) / 2
