@@ -5,7 +5,7 @@ import { KubeClient } from '../kube/client.ts'
 import type { ClusterConfig } from '../kube/config.ts'
 import type { Log } from '../system/log.ts'
 import type { SourceFlags } from './flags.ts'
-import { openSources } from './sources.ts'
+import { openPlugins, openSources } from './sources.ts'
 
 export interface ControllerOptions extends SourceFlags {
   cluster: ClusterConfig
@@ -24,11 +24,13 @@ export async function startController(options: ControllerOptions): Promise<() =>
   }
 
   try {
+    const plugins = await openPlugins(options, log)
     await installMissing(client, namespace, log)
     const engine = await Engine.start({
       client,
       namespace,
       sources,
+      plugins,
       log,
       dialects: [new ArgoDialect(client, namespace, log)],
     })

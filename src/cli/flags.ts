@@ -11,6 +11,7 @@ export interface ClusterFlags {
 export interface SourceFlags {
   allowLocalRepos?: boolean
   cacheDir?: string
+  plugins?: string
 }
 
 export interface OutputFlags {
@@ -26,6 +27,7 @@ export function examples(...lines: string[]): string {
 export function sourceOptions(command: Command): Command {
   return command
     .option('--allow-local-repos', 'allow file:// repositories')
+    .option('--plugins <folder>', "ConfigManagementPlugin files, and sidecars' sockets")
     .option('--cache-dir <folder>', 'where to keep what is fetched; it can be emptied at any time')
 }
 

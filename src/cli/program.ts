@@ -31,6 +31,8 @@ export function createProgram(): Command {
     .description('Run a local cluster and the controller, and apply your resources or show the demo')
     .argument('[path...]', 'files or folders of resources to apply')
     .addOption(nodes())
+    .option('--plugins <folder>', 'ConfigManagementPlugin files')
+    .addOption(new Option('--allow-local-repos').hideHelp())
     .option('--kubeconfig-out <file>', 'where to write its kubeconfig, in place of a temporary file')
     .addHelpText('after', examples('lading up', 'lading up apps/guestbook.yaml'))
     .action(async (paths, _flags, command) => (await import('./up.ts')).up(paths, command.optsWithGlobals()))
@@ -57,6 +59,18 @@ export function createProgram(): Command {
     )
     .addHelpText('after', examples('lading serve -n argocd --listen 127.0.0.1:8080'))
     .action(async (_flags, command) => (await import('./serve.ts')).serve(command.optsWithGlobals()))
+
+  program
+    .command('plugin-server')
+    .description("Run one plugin in a sidecar, for the controller's --plugins folder to find")
+    .option(
+      '--config <file>',
+      'its ConfigManagementPlugin file',
+      '/home/argocd/cmp-server/config/plugin.yaml',
+    )
+    .option('--socket-dir <folder>', 'a folder that the controller shares', '/home/argocd/cmp-server/plugins')
+    .addHelpText('after', examples('lading plugin-server --config plugin.yaml --socket-dir /plugins'))
+    .action(async (flags) => (await import('./plugin-server.ts')).pluginServer(flags))
 
   addAppCommands(program.command('app').description('List, create, sync, compare and delete Applications'))
 

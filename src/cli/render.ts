@@ -4,6 +4,7 @@ import { type Configuration, toConfiguration } from '../dialects/argocd/configur
 import { isApplication } from '../dialects/argocd/kinds.ts'
 import { translateOffline } from '../dialects/argocd/offline.ts'
 import { describeGap } from '../dialects/argocd/support.ts'
+import type { Workshop } from '../engine/prepare.ts'
 import { Renders } from '../engine/renders.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import { mask } from '../manifest/mask.ts'
@@ -15,7 +16,7 @@ import { createLog } from '../system/log.ts'
 import { readManifests } from './files.ts'
 import type { ClusterFlags, OutputFlags, SourceFlags } from './flags.ts'
 import { printData, say } from './output.ts'
-import { type SourceReader, withSources } from './sources.ts'
+import { withWorkshop } from './sources.ts'
 
 interface RenderFlags extends ClusterFlags, SourceFlags, OutputFlags {
   repo?: [string, string][]
@@ -31,8 +32,8 @@ export async function render(paths: string[], flags: RenderFlags): Promise<void>
     manifests.map(({ object }) => object),
   )
 
-  const rendered = await withSources(flags, flags.repo ?? [], (sources) =>
-    Promise.all(applications.map((application) => renderApplication(application, configuration, sources))),
+  const rendered = await withWorkshop(flags, flags.repo ?? [], (workshop) =>
+    Promise.all(applications.map((application) => renderApplication(application, configuration, workshop))),
   )
   const items = rendered.flat().map((object) => (flags.showSecrets ? object : mask(object)))
   if (!printData({ apiVersion: 'v1', kind: 'List', items }, flags.output)) {
@@ -43,7 +44,7 @@ export async function render(paths: string[], flags: RenderFlags): Promise<void>
 async function renderApplication(
   { object, file, line }: Manifest,
   configuration: Configuration,
-  sources: SourceReader,
+  workshop: Workshop,
 ): Promise<KubeObject[]> {
   const where = `Application ${object.metadata.name} (${file}:${line})`
   const { delivery, gaps } = translateOffline(object, configuration)
@@ -52,10 +53,15 @@ async function renderApplication(
     if (invalid) throw new Failure(invalid)
     for (const gap of gaps) say(`warning: ${where}: ${describeGap(gap)}`)
     const snapshots = await Promise.all(
-      inputs.map(({ source }) => sources.snapshot(source, rules.keyring, { since: 0 })),
+      inputs.map(({ source }) => workshop.sources.snapshot(source, rules.keyring, { since: 0 })),
     )
     const target = { isNamespaced: isBuiltInNamespaced, fingerprint: fingerprinter(randomBytes(32)) }
-    const { wanted } = await new Renders(createLog('silent')).render(delivery, inputs, snapshots, target)
+    const { wanted } = await new Renders(workshop, createLog('silent')).render(
+      delivery,
+      inputs,
+      snapshots,
+      target,
+    )
     return [...wanted.objects, ...wanted.hooks].map((desired) => desired.object)
   } catch (error) {
     throw error instanceof Failure ? new Failure(`${where}: ${error.message}`, { cause: error }) : error

@@ -19,7 +19,8 @@ export function coloured(line: string): string {
   return style ? styled(style, line) : line
 }
 
-function fieldLines({ path, before, after }: FieldChange): string[] {
+function fieldLines({ path, before, after, rotates }: FieldChange): string[] {
+  if (rotates) return indented('!', `${path} would rotate`)
   if (typeof before === 'string' && typeof after === 'string' && `${before}${after}`.includes('\n')) {
     const hunks = structuredPatch('', '', before, after, '', '', { context: 2, maxEditLength: 2000 })?.hunks
     const lines = hunks?.flatMap((hunk) => hunk.lines.filter((line) => !line.startsWith('\\')))

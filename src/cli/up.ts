@@ -7,7 +7,7 @@ import { clearForKubeconfig, removeKubeconfig, writeKubeconfig } from '../sandbo
 import { type Sandbox, SANDBOX_CAVEAT, startSandbox } from '../sandbox/sandbox.ts'
 import { unlessAborted } from '../system/async.ts'
 import { createLog } from '../system/log.ts'
-import { requireTools } from '../system/tools.ts'
+import { requireGit, requireTools } from '../system/tools.ts'
 import { applyResources } from './apply-resources.ts'
 import { startController } from './controller.ts'
 import { runDemo } from './demo.ts'
@@ -20,6 +20,7 @@ import { stopSignal } from './signals.ts'
 interface UpFlags extends ClusterFlags {
   nodes: number
   kubeconfigOut?: string
+  plugins?: string
 }
 
 /** Nothing can send a webhook to a laptop, and two minutes is long to wait for one's own commit. */
@@ -34,7 +35,8 @@ export async function up(paths: string[], flags: UpFlags): Promise<void> {
 
   let sandbox: Sandbox | undefined
   try {
-    await unlessAborted(requireTools([...CONTROL_PLANE_PROGRAMS, 'helm', 'kustomize']), signal)
+    await requireGit()
+    await requireTools([...CONTROL_PLANE_PROGRAMS, 'helm', 'kustomize'], signal)
     say('Starting a local cluster…')
     sandbox = await startSandbox({ nodes: flags.nodes, signal, onNotice: (text) => say(`note: ${text}`) })
     say(`Kubernetes ${sandbox.version} is ready. ${SANDBOX_CAVEAT}\n`)
@@ -59,6 +61,7 @@ async function deliver(
     cluster: sandbox.config,
     namespace,
     allowLocalRepos: true,
+    plugins: flags.plugins,
     log: createLog('error'),
   })
   const client = new KubeClient(sandbox.config)

@@ -10,6 +10,8 @@ export interface Desired {
   fingerprint: string
   /** Where in the source it comes from. */
   file: string
+  /** The paths of the fields that differ from one render to the next. */
+  generated?: string[]
   /** Why it cannot be applied as it stands. */
   fault?: string
 }

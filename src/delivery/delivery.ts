@@ -18,6 +18,8 @@ export interface Destination {
 
 export interface Input {
   source: Source
+  /** Lets the other inputs read its files. */
+  name?: string
   /** How to render it, in the dialect's own words. Only the dialect's rules read this. */
   spec: JsonMap
 }
@@ -34,6 +36,8 @@ export interface Delivery {
   options: SyncOptions
   rules: Rules
   inherited: Inheritance
+  /** Whether its charts may read the cluster. The second is advice for a message. */
+  lookup: { allowed: boolean; howToTurnOff: string }
 
   /** Why it cannot be delivered as written. Nothing is fetched, compared or synced. */
   invalid?: string
@@ -43,6 +47,8 @@ export interface Delivery {
 
   /** Someone wants sources asked again now; `hard` also renders again. */
   refresh?: 'normal' | 'hard'
+  /** Each new token lets go of the generated values. With `rotate`, the next render looks nothing up either. */
+  release?: { token: string; rotate: boolean }
   requested?: SyncRequest
   /** The start of the operation that the resource's status shows as running. */
   shownRunning?: number

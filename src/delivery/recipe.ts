@@ -75,6 +75,8 @@ export interface HelmOptions {
 }
 
 export interface KustomizeOptions {
+  /** The path of another Kustomize, which the administrator has installed. */
+  program?: string
   namePrefix?: string
   nameSuffix?: string
   namespace?: string

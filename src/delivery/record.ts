@@ -19,11 +19,18 @@ export interface Attempt {
   heals: number
 }
 
+/** What was found out about the inputs that have this key. */
+export interface Findings {
+  key: string
+  messages: string[]
+}
+
 /** What Lading remembers of one Delivery. Changes last only once they are saved. */
 export interface DeliveryRecord {
   readonly entries: Map<ObjectId, Entry>
   operation?: Operation
   attempt?: Attempt
+  overrides?: Findings
   /** Writes nothing if nothing changed. Fails if anyone else has written since it was read. */
   save(): Promise<void>
 }

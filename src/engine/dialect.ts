@@ -48,6 +48,16 @@ export interface Report {
 }
 
 export interface Problem {
-  about: 'spec' | 'comparison' | 'sync' | 'deletion' | 'shared' | 'repeated' | 'excluded'
+  about:
+    | 'spec'
+    | 'comparison'
+    | 'sync'
+    | 'deletion'
+    | 'shared'
+    | 'repeated'
+    | 'excluded'
+    | 'generated'
+    | 'override'
+    | 'plugin'
   message: string
 }

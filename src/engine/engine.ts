@@ -4,24 +4,25 @@ import { Failure, messageOf } from '../delivery/failure.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { Cluster } from '../kube/cluster.ts'
 import { type Fingerprinter, fingerprinter } from '../plan/fingerprint.ts'
-import type { Sources } from '../source/sources.ts'
 import { isTransient } from '../sync/refusals.ts'
 import type { Log } from '../system/log.ts'
 import { WorkQueue } from '../system/queue.ts'
 import type { Assignment, Dialect } from './dialect.ts'
+import { type GeneratedShelf, generatedShelf, GeneratedValues } from './generated.ts'
 import { ensureFingerprintKey } from './keys.ts'
+import { OverrideCheck } from './overrides.ts'
 import type { DeliveryState } from './pass.ts'
 import { Polling } from './polling.ts'
+import type { Workshop } from './prepare.ts'
 import { dismantle, reconcile } from './reconcile.ts'
 import { Records } from './records.ts'
 import { Renders } from './renders.ts'
 
-export interface EngineOptions {
+export interface EngineOptions extends Workshop {
   client: KubeClient
   /** Where Lading keeps its records. */
   namespace: string
   dialects: Dialect[]
-  sources: Pick<Sources, 'snapshot'>
   log: Log
 }
 
@@ -32,6 +33,7 @@ export class Engine {
   readonly #cluster: Cluster
   readonly #polling: Polling
   readonly #records: Records
+  readonly #generated: GeneratedShelf
   readonly #states = new Map<DeliveryId, DeliveryState>()
 
   /** Resolves once it is at work. */
@@ -56,6 +58,7 @@ export class Engine {
     this.#options = options
     this.#fingerprint = fingerprint
     this.#records = records
+    this.#generated = generatedShelf(client, options.namespace)
     this.#queue = new WorkQueue(
       (id, signal) => this.#work(id, signal),
       (id, error) =>
@@ -81,6 +84,7 @@ export class Engine {
     this.#polling.stop()
     await this.#queue.stop()
     this.#polling.stop()
+    for (const { overrides } of this.#states.values()) overrides.stop()
     this.#cluster.stop()
     await Promise.all(this.#options.dialects.map((dialect) => dialect.stop()))
   }
@@ -94,7 +98,7 @@ export class Engine {
     const assignment = await this.#options.dialects.find((dialect) => dialect.serves(id))?.assignment(id)
     if (typeof assignment !== 'object') {
       this.#forget(id)
-      if (assignment === 'gone') await this.#records.delete(id)
+      if (assignment === 'gone') await this.#deleteStored(id)
       return undefined
     }
     try {
@@ -114,7 +118,7 @@ export class Engine {
     const { namespace, sources, log } = this.#options
     const { delivery } = assignment
     const startedAt = Date.now()
-    const state = this.#states.get(delivery.id) ?? { renders: new Renders(log), judgements: new Map() }
+    const state = this.#states.get(delivery.id) ?? this.#newState(delivery.id)
     this.#states.set(delivery.id, state)
 
     const record = await this.#records.open(delivery)
@@ -142,14 +146,30 @@ export class Engine {
     cluster.close()
     if (outcome !== 'done') return outcome
 
-    await this.#records.delete(delivery.id)
+    await this.#deleteStored(delivery.id)
     await assignment.release()
     this.#forget(delivery.id)
     log.info({ delivery: delivery.id }, 'deleted with its objects')
     return undefined
   }
 
+  #newState(id: DeliveryId): DeliveryState {
+    const { log } = this.#options
+    return {
+      renders: new Renders(this.#options, log, new GeneratedValues(this.#generated, id)),
+      overrides: new OverrideCheck(log, () => this.#wake(id)),
+      judgements: new Map(),
+    }
+  }
+
+  /** The record goes last, since it is what brings Lading back to finish after a restart. */
+  async #deleteStored(id: DeliveryId): Promise<void> {
+    await this.#generated.delete(id)
+    await this.#records.delete(id)
+  }
+
   #forget(id: DeliveryId): void {
+    this.#states.get(id)?.overrides.stop()
     this.#states.delete(id)
     this.#polling.forget(id)
     this.#cluster.forget(id)

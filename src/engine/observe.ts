@@ -3,22 +3,22 @@ import type { Compared } from '../delivery/comparison.ts'
 import type { Delivery, Input } from '../delivery/delivery.ts'
 import { Failure } from '../delivery/failure.ts'
 import type { Target } from '../delivery/operation.ts'
-import type { Tool } from '../delivery/recipe.ts'
+import { readFresh } from '../kube/view.ts'
 import { digestOf } from '../manifest/json.ts'
-import type { Wanted } from '../plan/desired.ts'
+import { type KubeObject, refOf } from '../manifest/object.ts'
 import type { Sources } from '../source/sources.ts'
 import { compare } from '../sync/compare.ts'
 import type { SyncContext } from '../sync/context.ts'
+import { lookupFor } from './lookup.ts'
 import type { Fetched } from './polling.ts'
-import type { Renders } from './renders.ts'
+import type { Rendering, Renders, RenderTarget } from './renders.ts'
 
 export interface Observation {
   /** Empty unless every source could be fetched. */
   revisions: string[]
-  tools: (Tool | undefined)[]
   objects: Compared[]
   /** Absent if the inputs could not be rendered. */
-  rendered?: { wanted: Wanted; target: Target }
+  rendered?: Rendering & { target: Target }
   /** May stand beside `rendered`, while the last good revision stands in. */
   failure?: Failure
 }
@@ -30,36 +30,29 @@ export async function observe(
   context: SyncContext,
   signal?: AbortSignal,
 ): Promise<Observation> {
-  const { delivery, cluster, fingerprint } = context
+  const { delivery } = context
   const snapshots = fetched.flatMap(({ snapshot }) => snapshot ?? [])
   const failure = fetched.find((source) => source.failure)?.failure
   if (snapshots.length < inputs.length) return { ...(await observeLive(context)), failure }
 
   const revisions = snapshots.map(({ revision }) => revision)
-  const { discovery } = cluster
   const rendering = await renders
-    .render(
-      delivery,
-      inputs,
-      snapshots,
-      {
-        capabilities: discovery.capabilities,
-        isNamespaced: (kind) => discovery.locate(kind)?.namespaced,
-        fingerprint,
-      },
-      signal,
-    )
+    .render(delivery, inputs, snapshots, renderTarget(context), signal)
     .catch(asFailure)
   if (rendering instanceof Failure) return { ...(await observeLive(context)), revisions, failure: rendering }
 
-  const { wanted, tools } = rendering
-  const target = { inputs: inputsDigest(inputs, revisions, delivery), rendered: wanted.digest }
-  return { revisions, tools, objects: await compare(wanted, context), rendered: { wanted, target }, failure }
+  const target = { inputs: inputsDigest(inputs, revisions, delivery), rendered: rendering.wanted.digest }
+  return {
+    revisions,
+    objects: await compare(rendering.wanted, context),
+    rendered: { ...rendering, target },
+    failure,
+  }
 }
 
 /** What is ours in the cluster, with no source to set beside it. */
 export async function observeLive(context: SyncContext): Promise<Observation> {
-  return { revisions: [], tools: [], objects: await compare(undefined, context) }
+  return { revisions: [], objects: await compare(undefined, context) }
 }
 
 /** The same render beside the cluster as it is now. */
@@ -90,4 +83,32 @@ export function inputsDigest(inputs: Input[], revisions: string[], { destination
 export function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error
   throw error
+}
+
+function renderTarget(context: SyncContext): RenderTarget {
+  const { cluster, delivery, fingerprint } = context
+  const { discovery } = cluster
+  const isNamespaced: RenderTarget['isNamespaced'] = (kind) => discovery.locate(kind)?.namespaced
+  const read = new Map<KubeObject, Promise<KubeObject | undefined>>()
+  const readLive = async (rendered: KubeObject): Promise<KubeObject | undefined> => {
+    const namespaced = discovery.versionsOf(rendered)[0]?.namespaced
+    const ref = {
+      ...refOf(rendered),
+      namespace: namespaced ? rendered.metadata.namespace || delivery.destination.namespace : '',
+    }
+    return namespaced !== undefined && ref.name && !delivery.rules.refusal(ref)
+      ? readFresh(cluster, ref)
+      : undefined
+  }
+  return {
+    capabilities: discovery.capabilities,
+    isNamespaced,
+    fingerprint,
+    lookup: lookupFor(context),
+    liveOf(rendered) {
+      const reading = read.get(rendered) ?? readLive(rendered)
+      read.set(rendered, reading)
+      return reading
+    },
+  }
 }

@@ -128,7 +128,7 @@ async function aimOf({ inputs }: SyncRequest, pass: Pass): Promise<Observation> 
   return observe(inputs, fetched, state.pinned, context, signal)
 }
 
-function carryOn(
+async function carryOn(
   operation: Operation,
   aim: Observation,
   current: Observation,
@@ -136,6 +136,7 @@ function carryOn(
 ): Promise<Progress> {
   if (!aim.rendered)
     return abandon(operation, aim.failure?.message ?? 'the source could not be rendered', pass.context)
+  if (!operation.request.dryRun) await pass.state.renders.keep(aim.rendered, pass.context.delivery, false)
   const work = {
     objects: aim.objects,
     hooks: aim.rendered.wanted.hooks,

@@ -3,6 +3,7 @@ import type { Sources } from '../source/sources.ts'
 import type { Judgement, SyncContext } from '../sync/context.ts'
 import type { Log } from '../system/log.ts'
 import type { Assignment } from './dialect.ts'
+import type { OverrideCheck } from './overrides.ts'
 import type { Polling } from './polling.ts'
 import type { Renders } from './renders.ts'
 
@@ -11,6 +12,7 @@ export interface DeliveryState {
   renders: Renders
   /** For a sync whose revisions are not the latest. */
   pinned?: Renders
+  overrides: OverrideCheck
   judgements: Map<ObjectId, Judgement>
 }
 

@@ -58,7 +58,9 @@ export class Polling {
           asOf: 0,
           failures: 0,
         }
+        const rescheduled = followed.schedule.pollMs !== schedule.pollMs
         this.#followed.set(key, Object.assign(followed, { keyring: rules.keyring, schedule }))
+        if (rescheduled) this.#schedule(key, followed)
         const needed = since ?? (before?.has(key) && followed.asOf > 0 ? 0 : newSince)
         if (followed.asOf < needed) await unlessAborted(this.#ask(key, followed, needed, true), signal)
         return { snapshot: followed.snapshot, failure: followed.failure }

@@ -1,10 +1,11 @@
 import type { Cascade } from '../delivery/delivery.ts'
 import { finished } from '../plan/progress.ts'
 import { cascade } from '../sync/cascade.ts'
+import { isSyncing } from '../sync/context.ts'
 import { type Observation, observe, observeAgain, observeLive } from './observe.ts'
 import { decide, operate } from './operate.ts'
 import type { Pass } from './pass.ts'
-import { FAILED_RENDER_KEPT_MS } from './renders.ts'
+import { isAsked } from './renders.ts'
 import { problems, toReport } from './report.ts'
 
 /** For trouble whose end no watch would announce. */
@@ -18,17 +19,29 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const after = progress ? await observeAgain(before, context) : before
   const next = decide(after, context)
 
+  const { rendered } = after
+  if (
+    rendered &&
+    !isSyncing(context) &&
+    after.objects.every(({ desired, state }) => !desired || state === 'same')
+  ) {
+    await pass.state.renders.keep(rendered, context.delivery, true)
+  }
+  const overrides = rendered ? pass.state.overrides.messages(rendered, context) : []
   await context.record.save()
   const held = next.action === 'none' && next.problem ? [next.problem] : []
-  await assignment.report(toReport(after, problems('sync', held), context))
+  await assignment.report(
+    toReport(after, [...problems('sync', held), ...problems('override', overrides)], context),
+  )
 
   const now = Date.now()
   return earliest(
     progress?.wakeAt,
+    rendered?.recheckAt,
     next.action === 'sync' ? now : undefined,
     next.action === 'wait' ? next.until : undefined,
     after.objects.some(({ state, problem }) => problem && state !== 'invalid') ? now + RECHECK_MS : undefined,
-    after.revisions.length > 0 && !after.rendered ? now + FAILED_RENDER_KEPT_MS : undefined,
+    after.revisions.length > 0 && !rendered ? now + RECHECK_MS : undefined,
   )
 }
 
@@ -61,12 +74,8 @@ async function observeCurrent({ context, state, polling, startedAt, signal }: Pa
     polling.forget(delivery.id)
     return observeLive(context)
   }
-  if (delivery.refresh === 'hard') {
-    state.renders.clear()
-    state.judgements.clear()
-  }
-  const asked = delivery.refresh || (delivery.requested && delivery.shownRunning === undefined)
-  const fetched = await polling.follow(delivery, asked ? startedAt : undefined, signal)
+  if (delivery.refresh === 'hard') state.judgements.clear()
+  const fetched = await polling.follow(delivery, isAsked(delivery) ? startedAt : undefined, signal)
   return observe(delivery.inputs, fetched, state.renders, context, signal)
 }
 

@@ -1,63 +1,82 @@
 // From fetched sources to wanted objects, doing again only what a change calls for.
-import { availableParallelism } from 'node:os'
-import pLimit from 'p-limit'
 import type { Delivery, Input } from '../delivery/delivery.ts'
 import { Failure } from '../delivery/failure.ts'
 import type { Capabilities, Tool } from '../delivery/recipe.ts'
 import type { Snapshot } from '../delivery/source.ts'
 import { digestOf } from '../manifest/json.ts'
-import type { Manifest } from '../manifest/manifests.ts'
+import type { KubeObject } from '../manifest/object.ts'
 import { type Placement, toWanted, type Wanted } from '../plan/desired.ts'
-import { type PreparedRender, prepareRender } from '../render/render.ts'
+import { type Lookup, stillTrue } from '../render/lookup.ts'
+import type { RenderRequest } from '../render/render.ts'
+import { type Generation, renderSteadily } from '../render/steady.ts'
+import { withGeneratedPaths } from '../render/varying.ts'
 import { unlessAborted } from '../system/async.ts'
 import type { Log } from '../system/log.ts'
+import type { GeneratedValues, Held } from './generated.ts'
+import { type Prepared, prepareInputs, type Workshop } from './prepare.ts'
+import { inTurn } from './render-turns.ts'
 
 export interface Rendering {
   wanted: Wanted
-  tools: (Tool | undefined)[]
+  /** One for each input; undefined for one that only lends its files. */
+  parts: (Part | undefined)[]
+  /** When to ask again about what its charts looked up. */
+  recheckAt?: number
 }
 
+export interface Part {
+  tool: Tool
+  request: RenderRequest
+  generation: Generation
+  warnings: string[]
+  /** Of the stored values from which it was made. Undefined if it cannot vary. */
+  epoch?: number
+}
+
+/** The cluster that is rendered for. Offline there is only the first two. */
 export interface RenderTarget extends Pick<Placement, 'isNamespaced' | 'fingerprint'> {
-  /** Absent offline. The same object for as long as the cluster's kinds are the same. */
+  /** The same object for as long as the cluster's kinds are the same. */
   capabilities?: Capabilities
+  lookup?: Lookup
+  liveOf?: (rendered: KubeObject) => Promise<KubeObject | undefined>
 }
 
-interface Part {
-  tool?: Tool
-  cacheKey: string
-  manifests: Manifest[]
+interface Job {
+  delivery: Delivery
+  target: RenderTarget
+  signal: AbortSignal | undefined
 }
 
 interface Last {
   key: string
   capabilities?: Capabilities
-  parts: Part[]
+  parts: Rendering['parts']
   outcome: Rendering | Failure
   expiresAt: number
 }
 
-/** A container sees its host's cores, and each renderer takes memory that it does not have. */
-const inTurn = pLimit(Math.min(Math.max(availableParallelism(), 2), 4))
 /** A failure is kept this long, so that every change to a live object does not start the renderer again. */
-export const FAILED_RENDER_KEPT_MS = 60_000
+const FAILED_RENDER_KEPT_MS = 60_000
+/** Remote bases and dependencies that many Deliveries share are asked about once for all of them. */
+const REMOTES_FRESH_MS = 10_000
+const NOTHING_HELD: Held = { generations: [], isFirst: false, rotating: false }
 
 /** One Delivery's renders. It remembers the last, and reuses each part of it whose cache key is unchanged. */
 export class Renders {
+  readonly #workshop: Workshop
   readonly #log: Log
+  readonly #generated: GeneratedValues | undefined
   #last: Last | undefined
 
-  constructor(log: Log) {
+  constructor(workshop: Workshop, log: Log, generated?: GeneratedValues) {
+    this.#workshop = workshop
     this.#log = log
-  }
-
-  /** After this the next render starts its tools, whatever has changed. */
-  clear(): void {
-    this.#last = undefined
+    this.#generated = generated
   }
 
   /** A memory of its own that starts from this one, for a sync that keeps to an earlier revision. */
   fork(): Renders {
-    const fork = new Renders(this.#log)
+    const fork = new Renders(this.#workshop, this.#log, this.#generated)
     fork.#last = this.#last
     return fork
   }
@@ -69,20 +88,26 @@ export class Renders {
     target: RenderTarget,
     signal?: AbortSignal,
   ): Promise<Rendering> {
-    const { rules, destination, refresh } = delivery
+    const { rules, destination, release, lookup } = delivery
+    const specs = inputs.map(({ spec }) => spec)
     const key = digestOf([
-      inputs.map(({ spec }) => spec),
+      specs,
       snapshots.map(({ revision }) => revision),
       destination,
       rules.version,
+      release,
+      lookup.allowed,
     ])
     let last = this.#last
-    const stale = last?.outcome instanceof Failure && (refresh || Date.now() >= last.expiresAt)
-    if (last?.key !== key || last.capabilities !== target.capabilities || stale) {
+    const current =
+      last?.key === key &&
+      last.capabilities === target.capabilities &&
+      last.parts.every((part) => this.#isCurrent(part))
+    if (!last || !current || isAsked(delivery) || Date.now() >= last.expiresAt) {
       last = {
         key,
         capabilities: target.capabilities,
-        ...(await this.#renderAll(delivery, inputs, snapshots, target, signal)),
+        ...(await this.#renderAll(inputs, snapshots, { delivery, target, signal })),
       }
       this.#last = last
     }
@@ -90,58 +115,108 @@ export class Renders {
     return last.outcome
   }
 
-  async #renderAll(
-    delivery: Delivery,
-    inputs: Input[],
-    snapshots: Snapshot[],
-    target: RenderTarget,
-    signal: AbortSignal | undefined,
-  ): Promise<Omit<Last, 'key'>> {
-    const { rules, destination } = delivery
-    const renderOne = async (input: Input, snapshot: Snapshot): Promise<Part> => {
-      const recipe = await rules.recipeOf(input, snapshot)
-      if (!recipe) return { cacheKey: '', manifests: [] }
-      const prepared = await prepareRender({ tree: snapshot.tree, recipe, capabilities: target.capabilities })
-      const known = this.#last?.parts.find(({ cacheKey }) => cacheKey === prepared.cacheKey)
-      return (
-        known ??
-        unlessAborted(
-          inTurn(() => this.#run(prepared, delivery, snapshot, signal)),
-          signal,
-        )
-      )
-    }
+  /** Stores the generated values of a rendering that is about to be applied or, with `applied`, wholly is. */
+  async keep({ parts }: Rendering, delivery: Delivery, applied: boolean): Promise<void> {
+    const varying = parts.filter((part) => part?.epoch !== undefined).filter((part) => part !== undefined)
+    await this.#generated?.keep(
+      varying.map(({ generation }) => generation),
+      delivery,
+      applied,
+    )
+    for (const part of varying) part.epoch = this.#generated?.epoch
+  }
+
+  #isCurrent(part: Part | undefined): boolean {
+    return part?.epoch === undefined || part.epoch === (this.#generated?.epoch ?? 0)
+  }
+
+  async #renderAll(inputs: Input[], snapshots: Snapshot[], job: Job): Promise<Omit<Last, 'key'>> {
+    const { delivery, target, signal } = job
+    const { rules, destination, schedule } = delivery
+    const now = Date.now()
+    let holding: Promise<Held> | undefined
+    const held = (): Promise<Held> =>
+      (holding ??= this.#generated?.held(delivery) ?? Promise.resolve(NOTHING_HELD))
 
     try {
-      const parts = await Promise.all(
-        inputs.flatMap((input, index) => (snapshots[index] ? renderOne(input, snapshots[index]) : [])),
+      const since = isAsked(delivery) ? now : now - REMOTES_FRESH_MS
+      const prepared = await prepareInputs(delivery, inputs, snapshots, this.#workshop, {
+        capabilities: target.capabilities,
+        since,
+        signal,
+      })
+      const parts = await unlessAborted(
+        Promise.all(prepared.map(async (one) => one && this.#renderOne(one, held, job))),
+        signal,
       )
-      const wanted = toWanted(
-        parts.flatMap(({ manifests }) => manifests),
-        { ...target, namespace: destination.namespace, rules },
+      const manifests = parts.flatMap((part) =>
+        part ? withGeneratedPaths(part.generation.manifests, part.generation.generated) : [],
       )
-      return { parts, outcome: { wanted, tools: parts.map(({ tool }) => tool) }, expiresAt: Infinity }
+      const wanted = toWanted(manifests, { ...target, namespace: destination.namespace, rules })
+      const recheckAt =
+        schedule.pollMs > 0 && parts.some((part) => part?.generation.reads.length)
+          ? now + schedule.pollMs
+          : undefined
+      return { parts, outcome: { wanted, parts, recheckAt }, expiresAt: recheckAt ?? Infinity }
     } catch (error) {
-      // A tree that could not be read is the source's trouble, and is not remembered against the render.
-      if (!(error instanceof Failure) || error.code === 'SourceError') throw error
-      return { parts: this.#last?.parts ?? [], outcome: error, expiresAt: Date.now() + FAILED_RENDER_KEPT_MS }
+      if (!(error instanceof Failure)) throw error
+      const parts = (this.#last?.parts ?? []).filter((part) => this.#isCurrent(part))
+      return {
+        parts,
+        outcome: error,
+        expiresAt: Date.now() + (error.code === 'RenderError' ? FAILED_RENDER_KEPT_MS : REMOTES_FRESH_MS),
+      }
     }
   }
 
-  async #run(
-    prepared: PreparedRender,
-    { id }: Delivery,
-    { revision }: Snapshot,
-    signal: AbortSignal | undefined,
+  async #renderOne(
+    { request, render, revision }: Prepared,
+    held: () => Promise<Held>,
+    { delivery, target, signal }: Job,
   ): Promise<Part> {
-    signal?.throwIfAborted()
-    const { tool, cacheKey } = prepared
+    const { tool, inputKey, mayVary, warnings = [] } = render
+    const cacheKey = digestOf([render.cacheKey, delivery.release?.token, target.lookup !== undefined])
+    const epoch = mayVary ? (this.#generated?.epoch ?? 0) : undefined
+    const part = (generation: Generation): Part => ({ tool, request, generation, warnings, epoch })
+    const serves = async (generation: Generation): Promise<boolean> =>
+      delivery.refresh !== 'hard' &&
+      generation.cacheKey === cacheKey &&
+      stillTrue(generation.reads, target.lookup)
+
+    const remembered = this.#last?.parts.find(
+      (other) => other?.generation.cacheKey === cacheKey && this.#isCurrent(other),
+    )
+    if (remembered && (await serves(remembered.generation))) return part(remembered.generation)
+
+    const { generations, isFirst, rotating } = mayVary ? await held() : NOTHING_HELD
+    const applied = generations.find((generation) => generation.inputKey === inputKey)
+    if (applied && !render.volatile && (await serves(applied))) return part(applied)
+
     const started = Date.now()
-    const manifests = await prepared.run({ signal })
+    const earlier = generations.filter((generation) => generation !== applied)
+    const circumstances = {
+      applied,
+      earlier,
+      signal,
+      lookup: rotating ? undefined : target.lookup,
+      liveOf: isFirst ? target.liveOf : undefined,
+    }
+    const generation = await renderSteadily({ ...render, cacheKey }, circumstances, inTurn)
     this.#log.info(
-      { delivery: id, tool, revision, objects: manifests.length, ms: Date.now() - started },
+      {
+        delivery: delivery.id,
+        tool,
+        revision,
+        objects: generation.manifests.length,
+        ms: Date.now() - started,
+      },
       'rendered',
     )
-    return { tool, cacheKey, manifests }
+    return part(generation)
   }
+}
+
+/** Someone wants a look at everything as it is now. */
+export function isAsked({ refresh, requested, shownRunning }: Delivery): boolean {
+  return refresh !== undefined || (requested !== undefined && shownRunning === undefined)
 }

@@ -1,5 +1,5 @@
 // Sums up a pass for the dialect to write.
-import { type Compared, syncStatusOf } from '../delivery/comparison.ts'
+import { type Compared, type Desired, syncStatusOf } from '../delivery/comparison.ts'
 import { overallHealth } from '../health/health.ts'
 import { unknown } from '../health/verdict.ts'
 import { describe } from '../manifest/object.ts'
@@ -10,7 +10,7 @@ import type { Observation } from './observe.ts'
 const SHOWN_OF_EACH = 10
 
 export function toReport(observation: Observation, problems: Problem[], context: SyncContext): Report {
-  const { objects, revisions, tools, rendered } = observation
+  const { objects, revisions, rendered } = observation
   return {
     sync: rendered ? syncStatusOf(objects) : 'Unknown',
     // With no source and no objects there is nothing that could be called healthy.
@@ -18,7 +18,7 @@ export function toReport(observation: Observation, problems: Problem[], context:
     objects,
     hooks: rendered?.wanted.hooks ?? [],
     revisions,
-    tools,
+    tools: rendered?.parts.map((part) => part?.tool) ?? [],
     images: context.cluster.podImages(objects.filter(({ live }) => live).map(({ ref }) => ref)),
     problems: [...problemsIn(observation, context), ...problems],
     operation: context.record.operation,
@@ -52,6 +52,8 @@ function problemsIn({ objects, failure, rendered }: Observation, { delivery }: S
       inState('unknown').map(({ ref, problem }) => `cannot compare ${ref.kind} objects: ${problem}`),
     ),
     ...problems('shared', shared),
+    ...problems('generated', describeGenerated(rendered?.wanted.objects ?? [])),
+    ...problems('plugin', rendered?.parts.flatMap((part) => part?.warnings ?? []) ?? []),
     ...problems(
       'repeated',
       repeated.map((ref) => `${describe(ref)} is rendered more than once. The last one is used.`),
@@ -61,4 +63,21 @@ function problemsIn({ objects, failure, rendered }: Observation, { delivery }: S
       excluded.map((ref) => `${describe(ref)} is left out, because its kind is excluded in the settings`),
     ),
   ]
+}
+
+function describeGenerated(objects: Desired[]): string[] {
+  const named = objects.flatMap(({ ref, generated }) =>
+    generated ? `${describe(ref)} (${abridged(generated, 8, ', ')})` : [],
+  )
+  return named.length > 0
+    ? [
+        `these fields differ in every render, and keep their applied values until the inputs change: ${abridged(named, 20, '; ')}`,
+      ]
+    : []
+}
+
+function abridged(items: string[], most: number, separator: string): string {
+  return [...items.slice(0, most), ...(items.length > most ? [`${items.length - most} more`] : [])].join(
+    separator,
+  )
 }

@@ -55,6 +55,10 @@ export class Discovery {
     return this.#resources.get(groupKindOf(kind)) ?? []
   }
 
+  kindsIn(apiVersion: string): Resource[] {
+    return [...this.#resources.values()].flat().filter((resource) => resource.apiVersion === apiVersion)
+  }
+
   /** Each kind at its preferred version. */
   kinds(): Resource[] {
     return [...this.#resources.values()].flatMap((versions) => versions.slice(0, 1))

@@ -8,6 +8,8 @@ export interface FieldChange {
   path: string
   before?: Json
   after?: Json
+  /** It is generated, and would get a new value. Neither value is shown. */
+  rotates?: boolean
 }
 
 /** Secret values in it are masked. */
@@ -36,6 +38,23 @@ export function changeBetween(
   const fields =
     action === 'update' ? fieldChanges(was, is) : action === 'create' ? fieldChanges({}, body(is)) : []
   return { object: idOf(subject), action, fields }
+}
+
+/** Calls out the changes to these generated fields, whose values would only be noise. */
+export function withRotations(change: ObjectChange, generated: string[] = []): ObjectChange {
+  if (change.action !== 'update') return change
+  const fields = change.fields.map((field): FieldChange => {
+    const path = generated.find(
+      (other) =>
+        field.path === other ||
+        /^[.[]/.test(field.path.startsWith(other) ? field.path.slice(other.length) : ''),
+    )
+    return path && (field.before !== undefined || field.path !== path) ? { path, rotates: true } : field
+  })
+  return {
+    ...change,
+    fields: [...new Map(fields.map((field, index) => [field.rotates ? field.path : index, field])).values()],
+  }
 }
 
 export function fieldChanges(before: Json | undefined, after: Json | undefined, path = ''): FieldChange[] {

@@ -37,7 +37,9 @@ export interface Placement {
   fingerprint: Fingerprinter
 }
 
-export function toWanted(manifests: Manifest[], placement: Placement): Wanted {
+type Rendered = Manifest & Pick<Desired, 'generated'>
+
+export function toWanted(manifests: Rendered[], placement: Placement): Wanted {
   const { rules, fingerprint } = placement
   const ownScopes = new Map(
     manifests
@@ -75,7 +77,7 @@ export function kindDefinedBy(crd: KubeObject): string {
   return `${textAt(crd, 'spec', 'group')}/${textAt(crd, 'spec', 'names', 'kind')}`
 }
 
-function toDesired(manifest: Manifest, ownScopes: Map<string, boolean>, placement: Placement): Desired {
+function toDesired(manifest: Rendered, ownScopes: Map<string, boolean>, placement: Placement): Desired {
   const { rules, fingerprint } = placement
   const content = foldStringData(contentOf(manifest.object))
   const { namespace: ownNamespace, ...metadata } = content.metadata
@@ -100,5 +102,6 @@ function toDesired(manifest: Manifest, ownScopes: Map<string, boolean>, placemen
     fault ??= `a ${ref.kind} in ${manifest.file} has generateName and no name, which only a hook may`
   }
   fault ??= rules.refusal(ref)
-  return { id: idOf(ref), ref, object, hints, fingerprint: fingerprint(object), file: manifest.file, fault }
+  const { file, generated } = manifest
+  return { id: idOf(ref), ref, object, hints, fingerprint: fingerprint(object), file, generated, fault }
 }

@@ -24,6 +24,8 @@ export function isOurs(live: KubeObject, entry: Entry | undefined, rules: Rules)
   const claim = rules.claimOn(live)
   // Another Delivery may have adopted it since our record was written.
   if (claim && !claim.ours) return false
+  // An operator that has adopted it is now the one to remove it.
+  if (live.metadata.ownerReferences?.some(({ controller }) => controller)) return false
   if (entry?.uid !== undefined && entry.uid === live.metadata.uid) return true
   // What a controller makes is that controller's to remove, whatever marks it copied.
   if (!claim || (!entry && live.metadata.ownerReferences?.length)) return false

@@ -114,3 +114,20 @@ function replaceAt(value: Json, [segment, ...rest]: Segment[], replacement: Json
   const replaced = replaceAt(child, rest, replacement)
   return Array.isArray(value) ? value.with(Number(key), replaced) : { ...(value as object), [key]: replaced }
 }
+
+/** Notes on each manifest the paths, as a diff shows them, of its generated fields. */
+export function withGeneratedPaths(
+  manifests: Manifest[],
+  fields: Field[],
+): (Manifest & { generated?: string[] })[] {
+  if (fields.length === 0) return manifests
+  const { keys } = new Addresses(manifests)
+  return manifests.map((manifest, index) => {
+    const present = fields.filter(
+      ({ object, path }) => keys[index]?.includes(object) && valueAt(manifest.object, path) !== undefined,
+    )
+    return present.length > 0
+      ? { ...manifest, generated: present.map(({ path }) => showPath(manifest.object, path)) }
+      : manifest
+  })
+}

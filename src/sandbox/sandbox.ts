@@ -4,7 +4,6 @@ import { join } from 'node:path'
 import type { Failure } from '../delivery/failure.ts'
 import { KubeClient } from '../kube/client.ts'
 import type { ClusterConfig } from '../kube/config.ts'
-import { unlessAborted } from '../system/async.ts'
 import { scratchFolder } from '../system/folders.ts'
 import { requireTools, tool } from '../system/tools.ts'
 import { simulateAddresses } from './add-ons/addresses.ts'
@@ -52,7 +51,7 @@ const DEFAULT_ACCOUNT = '/api/v1/namespaces/default/serviceaccounts/default'
 /** Resolves once a Deployment created now would get running pods. A failure leaves nothing behind. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const { nodes = 1, signal, onNotice = () => {} } = options
-  await unlessAborted(requireTools(CONTROL_PLANE_PROGRAMS), signal)
+  await requireTools(CONTROL_PLANE_PROGRAMS, signal)
   const { version } = await tool('kube-apiserver')
   const authority = await createAuthority()
   const folder = await mkdtemp(join(scratchFolder(), 'sandbox-'))

@@ -3,7 +3,7 @@ import type { Compared, Desired } from '../delivery/comparison.ts'
 import { idOf, type ObjectId, type ObjectRef } from '../manifest/object.ts'
 import type { Wanted } from '../plan/desired.ts'
 import { isOurs } from '../plan/removal.ts'
-import type { SyncContext } from './context.ts'
+import { isSyncing, type SyncContext } from './context.ts'
 import { judge } from './judge.ts'
 
 /** With nothing wanted, because the source could not be read, it lists what is ours and calls none of it a leftover. */
@@ -80,8 +80,4 @@ function compareOther(ref: ObjectRef, standingOf: Standing, context: SyncContext
   if (entry?.uid !== live.metadata.uid) entries.set(id, { ref, uid: live.metadata.uid })
   const hints = rules.hintsOf(live)
   return { ref, hints, live, state: hints.hook || hints.skip ? 'hook' : standing }
-}
-
-function isSyncing({ record }: SyncContext): boolean {
-  return record.operation?.state === 'Running'
 }

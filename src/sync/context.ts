@@ -37,3 +37,7 @@ export interface Wait {
 export function isWait(outcome: object): outcome is Wait {
   return 'waitingFor' in outcome
 }
+
+export function isSyncing({ record }: SyncContext): boolean {
+  return record.operation?.state === 'Running'
+}

@@ -6,7 +6,16 @@ import { healthOf } from '../health/health.ts'
 import { hasStatus } from '../kube/errors.ts'
 import { NAMESPACES } from '../kube/resources.ts'
 import { containerImages } from '../manifest/content.ts'
-import { describe, groupKindOf, groupOf, isCrd, isNamespace, type ObjectRef } from '../manifest/object.ts'
+import { mapsAt } from '../manifest/json.ts'
+import {
+  describe,
+  groupKindOf,
+  groupOf,
+  isCrd,
+  isNamespace,
+  type ObjectRef,
+  versionOf,
+} from '../manifest/object.ts'
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
@@ -123,9 +132,12 @@ async function waitForKind(
   const live = crd && cluster.look(crd.ref).live
   const health = live && healthOf(live)
   if (health?.status === 'Degraded') throw new Failure(`its CRD is not usable: ${health.message}`)
+  const served = mapsAt(live, 'spec', 'versions').some(
+    ({ name, served }) => served && name === versionOf(ref),
+  )
   // The next pass starts from the new list of kinds.
   const known = (await cluster.rediscover()).versionsOf(ref)
-  const coming = known.some(({ apiVersion }) => apiVersion === ref.apiVersion) || (live && known.length === 0)
+  const coming = known.some(({ apiVersion }) => apiVersion === ref.apiVersion) || served
   return coming ? { waitingFor: `the kind ${ref.kind} to be established`, pollMs: 100 } : undefined
 }
 

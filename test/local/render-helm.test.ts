@@ -6,6 +6,7 @@ import { afterEach, expect, test, vi } from 'vitest'
 import { scratchFolder } from '../../src/system/folders.ts'
 import { run } from '../../src/system/process.ts'
 import { tool } from '../../src/system/tools.ts'
+import { byHand, withCheckout } from '../support/checkout.ts'
 import {
   configMap,
   failureOf,
@@ -15,7 +16,6 @@ import {
   render,
   savedOnWindows,
 } from '../support/rendering.ts'
-import { byHand, withCheckout } from '../support/checkout.ts'
 
 vi.mock('../../src/system/process.ts', { spy: true })
 afterEach(() => vi.unstubAllEnvs())
@@ -209,7 +209,7 @@ test.each([
 test.each([
   [{}, { valueFiles: ['gone.yaml'] }, 'the values file "gone.yaml" does not exist (app/gone.yaml)'],
   [{}, { valueFiles: ['*.yml'] }, 'matches nothing'],
-  [{}, { valueFiles: ['https://me:hunter2@values.test/a'] }, 'is a URL, which is not supported yet'],
+  [{}, { valueFiles: ['ftp://me:hunter2@values.test/a'] }, 'only http and https are fetched'],
   [{ 'app/a.yaml': 'a: b\nc: *hunter2' }, { valueFiles: ['a.yaml'] }, 'app/a.yaml:2: invalid YAML'],
   [{}, { values: 'a: *hunter2' }, 'inline values:1: invalid YAML'],
   [{}, { values: 'hunter2' }, 'inline values: Helm cannot read this'],
@@ -229,7 +229,7 @@ test.each([
   [
     { 'app/Chart.yaml': chartYaml('shop', 'dependencies: [{name: db, version: 1.0.0}]') },
     {},
-    'app/Chart.yaml: fetching dependencies is not supported yet, and charts/ lacks db',
+    'app/Chart.yaml: the dependency "db" has no repository',
   ],
   [{ 'app/Chart.yaml': 'name: a\n b: c' }, {}, 'app/Chart.yaml:2: invalid YAML'],
   [

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises'
+import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
 import { APPLICATIONS, CASCADE_FINALIZER, isCascadeFinalizer } from '../../dialects/argocd/kinds.ts'
-import { Failure } from '../../delivery/failure.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { print, say, table } from '../output.ts'

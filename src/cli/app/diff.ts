@@ -1,6 +1,6 @@
 import { type Compared, isOutOfSync } from '../../delivery/comparison.ts'
 import { Failure } from '../../delivery/failure.ts'
-import { changeBetween, type ObjectChange } from '../../manifest/changes.ts'
+import { changeBetween, type ObjectChange, withRotations } from '../../manifest/changes.ts'
 import { contentOf } from '../../manifest/content.ts'
 import { describe, idOf } from '../../manifest/object.ts'
 import type { SyncContext } from '../../sync/context.ts'
@@ -50,5 +50,8 @@ function changeTo(
     state === 'differs' && !predicted
       ? undefined
       : changeBetween(live && contentOf(live), predicted ?? desired?.object)
-  return { object: idOf(ref), action: 'update', fields: [], ...change, note }
+  return withRotations(
+    { object: idOf(ref), action: 'update', fields: [], ...change, note },
+    desired?.generated,
+  )
 }

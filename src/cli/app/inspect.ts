@@ -1,9 +1,10 @@
 // Runs the controller's own stages for one Application, here, without writing anything.
 import { randomBytes } from 'node:crypto'
 import { Failure } from '../../delivery/failure.ts'
-import { readConfiguration } from '../../dialects/argocd/configuration.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
+import { readConfiguration } from '../../dialects/argocd/configuration.ts'
 import { translate } from '../../dialects/argocd/translate.ts'
+import { generatedShelf, GeneratedValues } from '../../engine/generated.ts'
 import { readFingerprintKey } from '../../engine/keys.ts'
 import { fetchOnce, type Observation, observe } from '../../engine/observe.ts'
 import { Records } from '../../engine/records.ts'
@@ -14,7 +15,7 @@ import { fingerprinter } from '../../plan/fingerprint.ts'
 import type { SyncContext } from '../../sync/context.ts'
 import { createLog } from '../../system/log.ts'
 import type { SourceFlags } from '../flags.ts'
-import { withSources } from '../sources.ts'
+import { withWorkshop } from '../sources.ts'
 import type { Session } from './session.ts'
 
 export interface InspectFlags extends SourceFlags {
@@ -51,11 +52,12 @@ export async function inspect(
     judgements: new Map(),
     homeNamespace,
   }
-  const observation = await withSources(flags, flags.repo ?? [], async (sources) =>
+  const generated = new GeneratedValues(generatedShelf(client, homeNamespace), delivery.id)
+  const observation = await withWorkshop(flags, flags.repo ?? [], async (workshop) =>
     observe(
       inputs,
-      await fetchOnce(inputs, delivery, sources, { since: 0 }),
-      new Renders(createLog('silent')),
+      await fetchOnce(inputs, delivery, workshop.sources, { since: 0 }),
+      new Renders(workshop, createLog('silent'), generated),
       context,
     ),
   )

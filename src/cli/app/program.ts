@@ -113,6 +113,21 @@ export function addAppCommands(app: Command): void {
     )
 
   app
+    .command('regenerate')
+    .description(
+      'Release the generated values that are being held, so that its charts and plugins render afresh',
+    )
+    .argument('<name>', NAME)
+    .option(
+      '--rotate',
+      'hide the cluster from that render too, so that even values kept by lookup are made anew',
+    )
+    .addHelpText('after', examples('lading app regenerate web'))
+    .action(async (name, _flags, command) =>
+      (await import('./regenerate.ts')).regenerate(name, command.optsWithGlobals()),
+    )
+
+  app
     .command('delete')
     .description('Delete Applications and the objects that they made')
     .argument('[name...]', NAME)

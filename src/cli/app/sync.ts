@@ -37,8 +37,11 @@ export function sync(names: string[], flags: SyncFlags): Promise<void> {
       const kept = statusOf(app).operationState?.syncResult?.resources?.filter(({ message }) =>
         message?.includes('requires pruning'),
       )
-      if (kept?.length)
-        say(`${app.metadata.name}: ${kept.length} left over from the source. To delete, sync with --prune.`)
+      if (!kept?.length) continue
+      say(
+        `${app.metadata.name}: objects that have left the source require pruning: ${kept.length}. To delete them, sync with --prune.`,
+      )
+      if (!flags.dryRun) process.exitCode = 1
     }
   })
 }

@@ -9,8 +9,9 @@ export const SECRET_TYPE = 'argocd.argoproj.io/secret-type'
 
 /** One Secret's keys, as text. */
 export interface Repository {
-  secretName: string
   isTemplate: boolean
+  /** Its login also serves the repositories below it. */
+  isRegistry: boolean
   url: string
   fields: Labels
 }
@@ -36,15 +37,20 @@ export function toRepository(secret: KubeObject): Repository | undefined {
   const type = secret.metadata.labels?.[SECRET_TYPE]
   if (type !== 'repository' && type !== 'repo-creds') return undefined
   const fields = secretFields(secret)
-  const url = normalizeGitUrl(fields.url?.trim() ?? '')
+  const url = comparable(fields.url ?? '')
   return url
-    ? { secretName: secret.metadata.name, isTemplate: type === 'repo-creds', url, fields }
+    ? {
+        isTemplate: type === 'repo-creds',
+        isRegistry: fields.type?.trim() === 'oci' || fields.enableOCI?.trim() === 'true',
+        url,
+        fields,
+      }
     : undefined
 }
 
 /** The Secret for this URL and project, else one for no project. The best template fills in if that has no login. */
 export function fieldsFor(url: string, project: string, repositories: Repository[]): Labels {
-  const wanted = normalizeGitUrl(url)
+  const wanted = comparable(url)
   const exact = repositories.filter((repository) => !repository.isTemplate && repository.url === wanted)
   const own =
     (exact.find(({ fields }) => fields.project === project) ?? exact.find(({ fields }) => !fields.project))
@@ -53,8 +59,8 @@ export function fieldsFor(url: string, project: string, repositories: Repository
 
   const [template] = repositories
     .filter(
-      ({ isTemplate, url: prefix, fields }) =>
-        isTemplate && isBelow(wanted, prefix) && (fields.project || project) === project,
+      ({ isTemplate, isRegistry, url: prefix, fields }) =>
+        (isTemplate || isRegistry) && isBelow(wanted, prefix) && (fields.project || project) === project,
     )
     .sort((a, b) => b.url.length - a.url.length)
   return { ...template?.fields, ...Object.fromEntries(Object.entries(own).filter(([, value]) => value)) }
@@ -74,6 +80,7 @@ export function keyringFor(project: string, repositories: Repository[], trust: T
       clientCert: fields.tlsClientCertData || undefined,
       clientKey: fields.tlsClientCertKey || undefined,
       insecure: line('insecure') === 'true' || line('insecureIgnoreHostKey') === 'true',
+      plainHttp: line('insecureOCIForceHttp') === 'true',
       proxy: line('proxy'),
       noProxy: line('noProxy'),
       knownHosts: trust.knownHosts,
@@ -92,7 +99,12 @@ const LOGIN_FIELDS = [
   'gcpServiceAccountKey',
 ]
 
+/** A registry is written both with and without its scheme. */
+function comparable(url: string): string {
+  return normalizeGitUrl(url.trim().replace(/\/+$/, '')).replace(/^oci:\/\//, '')
+}
+
 /** On a boundary: the login for `git.example.com/shop` must not go to `git.example.com/shop-evil`. */
 function isBelow(url: string, prefix: string): boolean {
-  return url === prefix || url.startsWith(prefix.endsWith('/') ? prefix : `${prefix}/`)
+  return url === prefix || url.startsWith(`${prefix}/`)
 }

@@ -2,6 +2,7 @@
 import type { Phase } from '../../delivery/operation.ts'
 import type { Hints, Hook } from '../../delivery/rules.ts'
 import { isCrd, type KubeObject } from '../../manifest/object.ts'
+import { commaList } from './settings.ts'
 import { toOptions } from './sync-options.ts'
 
 export const SYNC_OPTIONS = 'argocd.argoproj.io/sync-options'
@@ -25,13 +26,7 @@ const DELETE_POLICIES = new Map<string, Hook['deleteWhen'][number]>([
 ])
 
 export function listIn(object: KubeObject, annotation: string): string[] {
-  const text = object.metadata.annotations?.[annotation]
-  return text
-    ? text
-        .split(',')
-        .map((entry) => entry.trim())
-        .filter(Boolean)
-    : []
+  return commaList(object.metadata.annotations?.[annotation] ?? '')
 }
 
 export function hintsOf(object: KubeObject): Hints {

@@ -5,6 +5,7 @@ export const APPLICATIONS = resource('argoproj.io/v1alpha1', 'Application', 'app
 export const PROJECTS = resource('argoproj.io/v1alpha1', 'AppProject', 'appprojects', true)
 
 export const REFRESH = 'argocd.argoproj.io/refresh'
+export const REGENERATE = 'lading.dev/regenerate'
 export const CASCADE_FINALIZER = 'resources-finalizer.argocd.argoproj.io'
 
 export function isApplication(kind: KindRef): boolean {

@@ -1,6 +1,6 @@
-import type { KubeObject } from '../../manifest/object.ts'
 import { LOCAL_CLUSTER } from '../../delivery/delivery.ts'
 import { dig, mergePatch, textAt } from '../../manifest/json.ts'
+import type { KubeObject } from '../../manifest/object.ts'
 import type { Configuration } from './configuration.ts'
 import { defaultProject } from './crds.ts'
 import { toProject } from './project.ts'

@@ -2,8 +2,10 @@
 import type { Automatic, Input } from '../../delivery/delivery.ts'
 import { Failure } from '../../delivery/failure.ts'
 import type { Retry, SyncRequest } from '../../delivery/operation.ts'
+import type { Source } from '../../delivery/source.ts'
 import { parseDuration } from '../../manifest/duration.ts'
 import type { JsonMap } from '../../manifest/json.ts'
+import { chartUrl, isChart } from './recipe.ts'
 import { type AppOperation, type AppRetry, type AppSource, type AppSpec, sourcesOf } from './schema.ts'
 import { DEFAULT_OPTIONS, toOptions } from './sync-options.ts'
 
@@ -15,17 +17,25 @@ export interface Echo extends JsonMap {
 }
 
 export function toInput(source: AppSource, revision?: string): Input {
-  const { repoURL, targetRevision, tagPrefix } = source
   return {
-    source: {
-      type: 'git',
-      url: repoURL,
-      revision: revision || targetRevision || 'HEAD',
-      tagPrefix,
-      submodules: true,
-    },
+    source: toSource(source, revision || source.targetRevision),
+    name: source.ref,
     spec: source as JsonMap,
   }
+}
+
+function toSource(source: AppSource, revision: string | undefined): Source {
+  const { repoURL: url, chart = '', tagPrefix, helm } = source
+  if (url.startsWith('oci://')) return { type: 'oci', url, revision: revision ?? '' }
+  if (isChart(source))
+    return {
+      type: 'helm',
+      url: chartUrl(url),
+      chart,
+      revision: revision || '*',
+      passCredentials: helm?.passCredentials,
+    }
+  return { type: 'git', url, revision: revision || 'HEAD', tagPrefix, submodules: true }
 }
 
 export function toAutomatic(spec: AppSpec, waitLimitMs: number): Automatic | undefined {

@@ -33,6 +33,9 @@ export interface Settings {
   applicationNamespaces: string[]
   disabledTools: Tool[]
   kustomizeBuildOptions: string
+  /** Other builds of Kustomize, by the name that `kustomize.version` gives. */
+  kustomizeVersions: Record<string, { path: string; buildOptions: string }>
+  valuesFileSchemes: string[]
   exclusions: KindFilter[]
   inclusions: KindFilter[]
   /** The keys of `argocd-cm`, for saying which are not supported. */
@@ -74,17 +77,30 @@ export function toSettings(cm: Labels, params: Labels): Settings {
       graceMs: 180_000,
     },
     waitLimitMs: Number(params['controller.sync.timeout.seconds']) * 1000 || 3_600_000,
-    applicationNamespaces: (params['application.namespaces'] ?? '')
-      .split(',')
-      .map((name) => name.trim())
-      .filter(Boolean),
+    applicationNamespaces: commaList(params['application.namespaces'] ?? ''),
     disabledTools: (['helm', 'kustomize'] as const).filter((tool) => cm[`${tool}.enable`] === 'false'),
     kustomizeBuildOptions: cm['kustomize.buildOptions'] ?? '',
+    kustomizeVersions: Object.fromEntries(
+      Object.entries(cm).flatMap(([key, path]) => {
+        const version = /^kustomize\.(?:path|version)\.(.+)/.exec(key)?.[1]
+        return version
+          ? [[version, { path: path.trim(), buildOptions: cm[`kustomize.buildOptions.${version}`] ?? '' }]]
+          : []
+      }),
+    ),
+    valuesFileSchemes: commaList(cm['helm.valuesFileSchemes'] ?? 'http, https'),
     exclusions: filters('resource.exclusions'),
     inclusions: filters('resource.inclusions'),
     keys: Object.keys(cm),
     problems,
   }
+}
+
+export function commaList(text: string): string[] {
+  return text
+    .split(',')
+    .map((entry) => entry.trim())
+    .filter(Boolean)
 }
 
 function duration(text: string): number {

@@ -20,6 +20,9 @@ const CONDITION_TYPES: Record<Problem['about'], string> = {
   shared: 'SharedResourceWarning',
   repeated: 'RepeatedResourceWarning',
   excluded: 'ExcludedResourceWarning',
+  generated: 'GeneratedValuesWarning',
+  override: 'IneffectiveOverrideWarning',
+  plugin: 'PluginWarning',
 }
 const SOURCE_TYPES: Record<Tool, string> = {
   directory: 'Directory',

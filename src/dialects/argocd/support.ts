@@ -12,6 +12,8 @@ export interface Gap {
   path: FieldPath
   /** Stands in for the path, for what is not a field of the Application. */
   what?: string
+  /** What to do instead. */
+  advice?: string
   /** `cannot render`: the source is not read. `holds`: no sync starts. `holds automatic`: only a sync by hand does. */
   effect: 'ignored' | 'holds automatic' | 'holds' | 'cannot render'
 }
@@ -23,8 +25,11 @@ const CONSEQUENCES: Record<Gap['effect'], string> = {
   'cannot render': 'so the source cannot be rendered',
 }
 
-export function describeGap({ path, what, effect }: Gap): string {
-  return `${what ?? showPath(path)} is not supported, ${CONSEQUENCES[effect]}`
+const OLD_PLUGINS =
+  'Move each entry to a ConfigManagementPlugin file of its own, with its name under metadata and the rest under spec, and start Lading with --plugins on their folder'
+
+export function describeGap({ path, what, effect, advice }: Gap): string {
+  return `${what ?? showPath(path)} is not supported, ${CONSEQUENCES[effect]}${advice ? `. ${advice}` : ''}`
 }
 
 function gapIf(used: unknown, effect: Gap['effect'], path: FieldPath, what?: string): Gap[] {
@@ -67,30 +72,12 @@ export function gapsInSpec(spec: AppSpec, annotations: Labels): Gap[] {
   ]
 }
 
-function gapsInSource(source: AppSource, at: FieldPath): Gap[] {
-  const { helm, kustomize, directory } = source
-  const fromOtherSource = [
-    ...(helm?.valueFiles ?? []),
-    ...(helm?.fileParameters ?? []).map(({ path }) => path ?? ''),
-  ].some((path) => /^\$(?!ARGOCD_|\{)/.test(path))
-  return [
-    ...gapIf(source.chart, 'cannot render', [...at, 'chart']),
-    ...gapIf(source.repoURL.startsWith('oci://'), 'cannot render', [...at, 'repoURL'], 'an oci:// source'),
-    ...gapIf(source.plugin !== undefined, 'cannot render', [...at, 'plugin']),
-    ...gapIf(directory?.jsonnet, 'cannot render', [...at, 'directory', 'jsonnet']),
-    ...gapIf(
-      fromOtherSource,
-      'cannot render',
-      [...at, 'helm', 'valueFiles'],
-      'a values file from another source',
-    ),
-    ...gapIf(helm?.version && !['v3', 'v4'].includes(helm.version), 'cannot render', [
-      ...at,
-      'helm',
-      'version',
-    ]),
-    ...gapIf(kustomize?.version, 'ignored', [...at, 'kustomize', 'version']),
-  ]
+function gapsInSource({ helm }: AppSource, at: FieldPath): Gap[] {
+  return gapIf(helm?.version && !['v3', 'v4'].includes(helm.version), 'cannot render', [
+    ...at,
+    'helm',
+    'version',
+  ])
 }
 
 export function gapsInOperation({ sync }: AppOperation): Gap[] {
@@ -115,7 +102,7 @@ export function gapsInProject({ name, spec }: Project): Gap[] {
   ]
 }
 
-export function gapsInSettings({ keys }: Settings): Gap[] {
+export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, sources: AppSource[]): Gap[] {
   const gap = (pattern: RegExp, effect: Gap['effect']): Gap[] =>
     keys
       .filter((key) => pattern.test(key))
@@ -123,6 +110,18 @@ export function gapsInSettings({ keys }: Settings): Gap[] {
       .flatMap((key) => gapIf(true, effect, ['data', key], `"${key}" in argocd-cm`))
   return [
     ...gap(/^globalProjects$/, 'holds'),
+    ...(sources.some(({ plugin }) => plugin) ? gap(/^configManagementPlugins$/, 'ignored') : []).map(
+      (old) => ({ ...old, advice: OLD_PLUGINS }),
+    ),
+    ...(kustomizeBuildOptions.match(/--[\w-]+/g) ?? []).flatMap((flag) =>
+      gapIf(
+        !/^--(?:enable-helm|load[-_]restrictor)$/.test(flag) &&
+          !sources.every(({ chart, ref, plugin }) => chart || ref || plugin),
+        'ignored',
+        [],
+        `${flag} in kustomize.buildOptions`,
+      ),
+    ),
     ...gap(/^resource\.customizations(?:$|\.ignoreDifferences\.)/, 'holds automatic'),
     ...gap(/^resource\.customizations\.health\./, 'ignored'),
   ]

@@ -11,9 +11,10 @@ import { type Configuration, listsNamespace } from './configuration.ts'
 import { fieldsFor, keyringFor } from './credentials.ts'
 import { decode, showProblems } from './decode.ts'
 import { hintsOf } from './hints.ts'
-import { isCascadeFinalizer, REFRESH } from './kinds.ts'
+import { isCascadeFinalizer, REFRESH, REGENERATE } from './kinds.ts'
 import { type NamedCluster, permitsDestination, permitsSource, type Project, refusalOf } from './project.ts'
 import { toRecipe } from './recipe.ts'
+import { refProblem } from './refs.ts'
 import { toAutomatic, toInput, toRequest } from './requests.ts'
 import {
   type AppOperation,
@@ -44,6 +45,7 @@ export interface Translation {
 }
 
 const WAIT_LIMIT = 'lading.dev/wait-limit'
+const LOOKUP = 'lading.dev/lookup'
 const IN_CLUSTER: NamedCluster = { server: LOCAL_CLUSTER, name: 'in-cluster' }
 const BLANK_SPEC: AppSpec = { project: '', destination: {} }
 
@@ -65,7 +67,7 @@ export function translate(app: KubeObject, configuration: Configuration): Transl
     ...gapsInSpec(spec, annotations),
     ...gapsInOperation(operation ?? {}),
     ...gapsInProject(project),
-    ...gapsInSettings(settings),
+    ...gapsInSettings(settings, sources),
     ...sources.flatMap(({ repoURL }) =>
       gapsInRepository(fieldsFor(repoURL, spec.project, configuration.repositories)),
     ),
@@ -93,6 +95,13 @@ export function translate(app: KubeObject, configuration: Configuration): Transl
     options: { ...DEFAULT_OPTIONS, ...toOptions(spec.syncPolicy?.syncOptions) },
     rules: unplaced ? { ...rules, refusal: () => unplaced } : rules,
     inherited: toInheritance(status),
+    lookup: {
+      allowed: annotations[LOOKUP] !== 'false',
+      howToTurnOff: `To render it with lookup finding nothing, annotate the Application with ${LOOKUP}: "false"`,
+    },
+    release: annotations[REGENERATE]
+      ? { token: annotations[REGENERATE], rotate: annotations[REGENERATE].startsWith('rotate') }
+      : undefined,
     invalid:
       unplaced ?? syncs.problem ?? gapThat('cannot render') ?? specRefusal(spec, sources, project, placed),
     hold:
@@ -146,6 +155,8 @@ function specRefusal(
   const pathless = sources.find(({ path, chart, ref }) => !path && !chart && !ref)
   if (pathless)
     return `the source ${redactUrl(pathless.repoURL)} needs a path or a chart. For the root of a repository, write path: "."`
+  const refs = refProblem(sourcesOf(spec))
+  if (refs) return refs
   const forbidden = sources.find(({ repoURL }) => !permitsSource(project, repoURL))
   if (forbidden)
     return `application repo ${redactUrl(forbidden.repoURL)} is not permitted in project '${project.name}'`
@@ -193,8 +204,16 @@ function toRules(
   }
   return {
     version: digestOf([builder, cluster, project, configuration.settingsDigest]),
-    keyring: keyringFor(spec.project, repositories, trust),
-    recipeOf: (input, snapshot) => toRecipe(input.spec as AppSource, snapshot, builder, settings),
+    // A submodule, a remote base or a dependency must not be a way to use a login that the project may not.
+    keyring: (url) =>
+      keyringFor(
+        spec.project,
+        [url, url.replace(/^oci:\/\//, '')].some((spelling) => permitsSource(project, spelling))
+          ? repositories
+          : [],
+        trust,
+      )(url),
+    recipeOf: (input, snapshot) => toRecipe(input.spec as AppSource, snapshot, builder, configuration),
     mark: (object) => mark(object, instance, builder.namespace, settings.tracking),
     claimOn: (live) => claimOn(live, instance, settings.tracking),
     hintsOf,

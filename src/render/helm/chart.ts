@@ -7,6 +7,7 @@ import { type Inputs, joinPath } from '../inputs.ts'
 import { MAX_INPUT_FILES, MAX_UNPACKED_BYTES, pastLimit } from '../limits.ts'
 import { unpack } from './archive.ts'
 import type { ChartFiles } from './chart-files.ts'
+import { type Habits, habitsIn, NO_HABITS } from './habits.ts'
 import { checkSchema } from './schema.ts'
 
 export interface Chart {
@@ -21,6 +22,7 @@ export interface Chart {
 type Descriptions = Map<string, string>
 
 const OF_A_CHART = /^(?:charts\/[^_.][^/]*\/)*(?:Chart\.yaml|requirements\.yaml|values\.schema\.json)$/
+const MAY_HOLD_TEMPLATES = /(?<!\.md|\.tgz)$/
 const PACKED_SUBCHART = /^(?:charts\/[^_.][^/]*\/)*charts\/[^_.][^/]*\.tgz$/
 
 export async function inspectChart(
@@ -28,12 +30,15 @@ export async function inspectChart(
   folder: string,
   files: ChartFiles,
   checkSchemas: boolean,
-): Promise<Chart> {
+  archives: ReadonlyMap<string, Buffer> = new Map(),
+): Promise<Chart & { habits: Habits }> {
+  let habits = NO_HABITS
   const descriptions: Descriptions = new Map()
   const budget = { bytes: MAX_UNPACKED_BYTES, files: MAX_INPUT_FILES }
 
   async function inspect(path: string, content: Buffer): Promise<void> {
     const name = posix.basename(path)
+    if (MAY_HOLD_TEMPLATES.test(name)) habits = habitsIn([content], habits)
     if (name === 'Chart.yaml' || name === 'requirements.yaml') descriptions.set(path, decodeText(content))
     else if (name === 'values.schema.json' && checkSchemas) checkSchema(decodeText(content), path)
     else if (name.endsWith('.tgz')) {
@@ -47,9 +52,10 @@ export async function inspectChart(
   for (const [name, file] of files) {
     if (OF_A_CHART.test(name) || PACKED_SUBCHART.test(name)) {
       await inspect(joinPath(folder, name), await inputs.read(file))
-    }
+    } else if (MAY_HOLD_TEMPLATES.test(name)) habits = habitsIn([await inputs.read(file)], habits)
   }
-  return describeChart(folder, descriptions)
+  for (const [name, content] of archives) await inspect(joinPath(folder, name), content)
+  return { ...describeChart(folder, descriptions), habits }
 }
 
 function describeChart(path: string, descriptions: Descriptions): Chart {

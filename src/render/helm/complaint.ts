@@ -10,10 +10,7 @@ export function explainComplaint(complaint: string, chart: Chart): string {
   const chartFile = joinPath(chart.path, 'Chart.yaml')
   const missing = MISSING_DEPENDENCIES.exec(complaint)?.[1]
   if (missing) {
-    return (
-      `${chartFile}: fetching dependencies is not supported yet, and charts/ lacks ${missing}. ` +
-      'Run "helm dependency build" and commit charts/'
-    )
+    return `${chartFile}: what charts/ holds does not provide ${missing}. Remove the stale copy, and Lading fetches it`
   }
 
   const message = withoutValues(complaint).replace(/\n+Use --debug flag to render out invalid YAML$/, '')

@@ -11,12 +11,26 @@ import { templateArguments } from './arguments.ts'
 import { addChartFiles } from './chart-files.ts'
 import { type Chart, inspectChart, pathInTree } from './chart.ts'
 import { explainComplaint } from './complaint.ts'
-import { addParameterFiles, addValueFiles } from './values.ts'
+import { addDependencies } from './dependencies.ts'
+import { type Habits, habitsIn } from './habits.ts'
+import { runWithLookup } from './lookup-run.ts'
+import { addParameterFiles, addValueFiles, type ValuesFile } from './values.ts'
 
 /** One layer of values, and what to call it in a message. */
 interface Values {
   origin: string
+  /** On the tool's disk. */
+  name: string
   content: Buffer
+}
+
+/** What every run of one render shares. */
+interface Staged {
+  chart: Chart
+  habits: Habits
+  values: Values[]
+  extras: Map<string, Buffer>
+  args: string[]
 }
 
 const SOURCE_LINE = /^---\n# Source: (.*)\n/m
@@ -25,41 +39,65 @@ export async function prepareHelm(job: Job): Promise<Walked> {
   const { inputs, folder, recipe, capabilities } = job
   const options = recipe.helm
   const chartFiles = await addChartFiles(inputs, folder)
-  const valueFiles = await addValueFiles(job)
+  const dependencies = await addDependencies(job, chartFiles)
+  const valueFiles = [...(await addValueFiles(job)), ...inlineValues(options)]
   const parameterFiles = await addParameterFiles(job)
   const visible = visibleCapabilities(options, capabilities)
 
-  async function run({ signal }: RunOptions): Promise<Manifest[]> {
-    const chart = await inspectChart(inputs, folder, chartFiles, !options.skipSchemaValidation)
-    const values: Values[] = []
-    for (const { origin, read } of valueFiles) values.push({ origin, content: await read() })
-    values.push(...inlineValues(options))
-
+  async function stage(): Promise<Staged> {
     const extras = new Map<string, Buffer>()
     const beside = (content: Buffer): string => {
       const name = `values-${extras.size}`
       extras.set(name, content)
       return name
     }
+    const values: Values[] = []
+    for (const { origin, read } of valueFiles) {
+      const content = await read()
+      values.push({ origin, content, name: beside(content) })
+    }
     const locations = {
       chart: inWorkspace(folder),
-      values: values.map(({ content }) => beside(content)),
+      values: values.map(({ name }) => name),
       parameterFiles: new Map<string, string>(),
     }
     for (const [name, file] of parameterFiles) locations.parameterFiles.set(name, beside(await file.read()))
+    // Values can hold templates too.
+    const written = [
+      ...extras.values(),
+      Buffer.from((options.parameters ?? []).map(({ value }) => value).join('\n')),
+    ]
 
-    const args = templateArguments(options, visible, locations)
-    const outcome = await runTool({ program: 'helm', args, inputs, extras }, signal)
+    const archives = new Map<string, Buffer>()
+    for (const [name, pack] of dependencies) archives.set(name, await pack())
+    for (const [name, content] of archives) extras.set(inWorkspace(joinPath(folder, name)), content)
+    const chart = await inspectChart(inputs, folder, chartFiles, !options.skipSchemaValidation, archives)
+    return {
+      chart,
+      habits: habitsIn(written, chart.habits),
+      values,
+      extras,
+      args: templateArguments(options, visible, locations),
+    }
+  }
+
+  let staging: Promise<Staged> | undefined
+  const staged = (): Promise<Staged> => (staging ??= stage())
+
+  async function run({ signal, lookup, skewClock }: RunOptions): Promise<Manifest[]> {
+    const { chart, habits, values, extras, args } = await staged()
+    const invocation = { program: 'helm' as const, args, inputs, extras, skewClock }
+    const outcome = await (lookup && habits.looksUp
+      ? runWithLookup(invocation, lookup, visible, signal)
+      : runTool(invocation, signal))
     if ('output' in outcome) return manifestsByTemplate(outcome.output, chart)
 
-    const unreadable = values.find((_, index) =>
-      outcome.complaint.startsWith(`failed to parse ${locations.values[index]}:`),
-    )
+    const unreadable = values.find(({ name }) => outcome.complaint.startsWith(`failed to parse ${name}:`))
     throw unreadable ? explainValues(unreadable) : renderError(explainComplaint(outcome.complaint, chart))
   }
 
   const circumstances = [await versionOf('helm'), visible.kubeVersion, digestOfList(visible.apiVersions)]
-  return { circumstances, run }
+  return { circumstances, mayVary: true, readsClock: async () => (await staged()).habits.readsClock, run }
 }
 
 function visibleCapabilities(options: HelmOptions, cluster: Capabilities | undefined): Partial<Capabilities> {
@@ -77,10 +115,13 @@ function digestOfList(list: string[] | undefined): string | undefined {
   return list && listDigests.get(list)
 }
 
-function inlineValues({ values }: HelmOptions): Values[] {
+function inlineValues({ values }: HelmOptions): ValuesFile[] {
   if (!values) return []
   return [
-    { origin: 'inline values', content: Buffer.from(typeof values === 'string' ? values : toYaml(values)) },
+    {
+      origin: 'inline values',
+      read: async () => Buffer.from(typeof values === 'string' ? values : toYaml(values)),
+    },
   ]
 }
 

@@ -1,0 +1,184 @@
+// Keeps one versioned JSON document for each Delivery in Lading's namespace: gzipped, in a Secret, and in
+// further Secrets when it is large.
+import { gunzipSync, gzipSync } from 'node:zlib'
+import type { z } from 'zod'
+import type { DeliveryId } from '../delivery/delivery.ts'
+import { Failure } from '../delivery/failure.ts'
+import type { KubeClient } from '../kube/client.ts'
+import { hasStatus } from '../kube/errors.ts'
+import { SECRETS } from '../kube/resources.ts'
+import { digestOf, numberAt, textAt } from '../manifest/json.ts'
+import type { KubeObject } from '../manifest/object.ts'
+
+export interface Format<T> {
+  /** Names the Secrets, their type, their label and their key. */
+  name: string
+  version: number
+  schema: z.ZodType<T>
+  /** What happens if a damaged one is deleted. */
+  ifDeleted: string
+}
+
+/** Which version of a document was last seen. */
+export interface Version {
+  resourceVersion?: string
+  parts: string[]
+}
+
+export const NOT_STORED: Version = { parts: [] }
+
+const DELIVERY = 'lading.dev/delivery'
+/** On a head: the Secrets that hold the rest, in order. */
+const PARTS = 'lading.dev/parts'
+/** On a part: which head it belongs to. */
+const PART_OF = 'lading.dev/part-of'
+/** A Secret holds at most 1 MiB. */
+const PART_BYTES = 512 * 1024
+
+export class Shelf<T> {
+  readonly #client: KubeClient
+  readonly #namespace: string
+  readonly #format: Format<T>
+  readonly #label: string
+  readonly #partBytes: number
+
+  constructor(client: KubeClient, namespace: string, format: Format<T>, partBytes: number = PART_BYTES) {
+    this.#client = client
+    this.#namespace = namespace
+    this.#format = format
+    this.#label = `lading.dev/${format.name}`
+    this.#partBytes = partBytes
+  }
+
+  /** Every document's head, which spares a request for each. */
+  async heads(): Promise<Map<DeliveryId, KubeObject>> {
+    const heads = await this.#client.list(SECRETS, {
+      namespace: this.#namespace,
+      labelSelector: `${this.#label}=head`,
+    })
+    return new Map(heads.map((head) => [head.metadata.annotations?.[DELIVERY] ?? '', head]))
+  }
+
+  head(id: DeliveryId): Promise<KubeObject | undefined> {
+    return this.#get(this.#nameOf(id))
+  }
+
+  async read(head: KubeObject | undefined): Promise<{ value?: T; version: Version }> {
+    if (!head) return { version: NOT_STORED }
+    const parts = partsOf(head)
+    const secrets = [head, ...(await Promise.all(parts.map((name) => this.#get(name))))]
+    const bytes = Buffer.concat(
+      secrets.map((secret) => Buffer.from(textAt(secret, 'data', this.#format.name) ?? '', 'base64')),
+    )
+    return {
+      value: this.#parse(bytes, head),
+      version: { resourceVersion: head.metadata.resourceVersion, parts },
+    }
+  }
+
+  /**
+   * Refused if anyone has written since `before`. Parts are named by their content and written first,
+   * so the head goes from one whole document to the next.
+   */
+  async write(id: DeliveryId, json: string, before: Version): Promise<Version> {
+    const bytes = gzipSync(json)
+    const name = this.#nameOf(id)
+    const chunk = (index: number): Buffer =>
+      bytes.subarray(index * this.#partBytes, (index + 1) * this.#partBytes)
+    const parts = Array.from(
+      { length: Math.ceil(bytes.length / this.#partBytes) - 1 },
+      (_, index) => `${name}-${digestOf(json).slice(0, 10)}-${index + 1}`,
+    )
+
+    await Promise.all(
+      parts.map(async (part, index) => {
+        const secret = this.#secret(
+          { name: part, labels: { [this.#label]: 'part', [PART_OF]: hashOf(name) } },
+          chunk(index + 1),
+        )
+        await this.#client.create(SECRETS, secret).catch((error: unknown) => {
+          if (!hasStatus(error, 409)) throw error
+        })
+      }),
+    )
+    const annotations = { [DELIVERY]: id, ...(parts.length > 0 && { [PARTS]: parts.join(',') }) }
+    const { resourceVersion } = before
+    const head = this.#secret(
+      { name, resourceVersion, labels: { [this.#label]: 'head' }, annotations },
+      chunk(0),
+    )
+    const saved = await (resourceVersion
+      ? this.#client.update(SECRETS, head)
+      : this.#client.create(SECRETS, head))
+
+    if (parts.length > 0 || before.parts.length > 0) await this.#deletePartsExcept(name, parts)
+    return { resourceVersion: saved.metadata.resourceVersion, parts }
+  }
+
+  async delete(id: DeliveryId): Promise<void> {
+    const head = await this.head(id)
+    if (head) await this.#client.delete(SECRETS, head.metadata)
+    if (head && partsOf(head).length > 0) await this.#deletePartsExcept(head.metadata.name, [])
+  }
+
+  #parse(bytes: Buffer, head: KubeObject): T {
+    const { version, schema, ifDeleted } = this.#format
+    let value: unknown
+    try {
+      value = JSON.parse(gunzipSync(bytes).toString())
+      return schema.parse(value)
+    } catch {
+      // The parser's own message could quote what is stored.
+      const where = `Lading's Secret ${this.#namespace}/${head.metadata.name}`
+      const found = numberAt(value, 'version') ?? 0
+      throw new Failure(
+        found > version
+          ? `${where} has format ${found}, and this release reads only up to ${version}. Run a newer Lading.`
+          : `${where} is damaged. Delete it: ${ifDeleted}.`,
+      )
+    }
+  }
+
+  #get(name: string): Promise<KubeObject | undefined> {
+    return this.#client.get(SECRETS, { namespace: this.#namespace, name })
+  }
+
+  async #deletePartsExcept(head: string, keep: string[]): Promise<void> {
+    const selection = {
+      namespace: this.#namespace,
+      labelSelector: `${PART_OF}=${hashOf(head)}`,
+      metadataOnly: true,
+    }
+    const stale = (await this.#client.list(SECRETS, selection)).filter(
+      ({ metadata }) => !keep.includes(metadata.name),
+    )
+    await Promise.all(stale.map(({ metadata }) => this.#client.delete(SECRETS, metadata)))
+  }
+
+  #secret(metadata: KubeObject['metadata'], bytes: Buffer): KubeObject {
+    const data = { [this.#format.name]: bytes.toString('base64') }
+    return {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { ...metadata, namespace: this.#namespace },
+      type: this.#label,
+      data,
+    }
+  }
+
+  #nameOf(id: DeliveryId): string {
+    const name = id
+      .slice(id.lastIndexOf('/') + 1)
+      .slice(0, 100)
+      .replaceAll('.', '-')
+    return `lading-${this.#format.name}-${name}-${hashOf(id)}`
+  }
+}
+
+function partsOf(head: KubeObject): string[] {
+  return head.metadata.annotations?.[PARTS]?.split(',') ?? []
+}
+
+function hashOf(text: string): string {
+  return digestOf(text).slice(0, 16)
+}
