@@ -2,6 +2,10 @@ import { renderError } from '../delivery/failure.ts'
 import type { Recipe, Tool } from '../delivery/recipe.ts'
 import { type Inputs, joinPath, shown } from './inputs.ts'
 import { KUSTOMIZATION_NAMES } from './kustomize/kustomization.ts'
+import { discover, requirePlugin } from './plugin/choose.ts'
+import type { Plugin, PluginRequest, Plugins } from './plugin/plugin.ts'
+
+export type BuiltInTool = Exclude<Tool, 'plugin'>
 
 type Listing = ReturnType<Inputs['list']>
 
@@ -24,15 +28,27 @@ export async function findFolder(inputs: Inputs, path: string): Promise<string> 
   }
 }
 
-export function chooseTool({ tool, disabledTools = [] }: Recipe, listing: Listing): Tool {
-  const candidates = tool ? [tool] : toolsFor(listing)
+/** A plugin that discovers the folder beats the files in it, but not a tool that the recipe names. */
+export async function findPlugin(
+  { tool, disabledTools }: Recipe,
+  plugins: Plugins | undefined,
+  request: PluginRequest,
+): Promise<Plugin | undefined> {
+  if (tool && tool !== 'plugin') return undefined
+  const installed = plugins && !disabledTools?.includes('plugin') ? await plugins() : []
+  return tool ? requirePlugin(installed, request) : discover(installed, request)
+}
+
+/** For a folder that no plugin takes. */
+export function chooseTool({ tool, disabledTools = [] }: Recipe, listing: Listing): BuiltInTool {
+  const candidates = tool && tool !== 'plugin' ? [tool] : toolsFor(listing)
   return candidates.find((candidate) => !disabledTools.includes(candidate)) ?? 'directory'
 }
 
 /** Strongest first. */
-function toolsFor(listing: Listing): Tool[] {
+function toolsFor(listing: Listing): BuiltInTool[] {
   const names = listing.filter(({ type }) => type !== 'directory').map(({ name }) => name)
-  const tools: Tool[] = []
+  const tools: BuiltInTool[] = []
   if (names.some((name) => KUSTOMIZATION_NAMES.includes(name))) tools.push('kustomize')
   if (names.some((name) => name.endsWith('Chart.yaml'))) tools.push('helm')
   return tools

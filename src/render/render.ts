@@ -4,11 +4,12 @@ import type { Tree } from '../delivery/source.ts'
 import { digestOf } from '../manifest/json.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import { ManifestError } from '../manifest/yaml.ts'
-import { chooseTool, findFolder } from './detect.ts'
+import { type BuiltInTool, chooseTool, findFolder, findPlugin } from './detect.ts'
 import { prepareDirectory } from './directory.ts'
 import { prepareHelm } from './helm/template.ts'
 import { Inputs, joinPath } from './inputs.ts'
 import { prepareKustomize } from './kustomize/build.ts'
+import { folderDigest, preparePlugin } from './plugin/prepare.ts'
 import type { Renderer, RunOptions, Surroundings, Walked } from './renderer.ts'
 
 export interface RenderRequest extends Partial<Surroundings> {
@@ -26,11 +27,10 @@ export interface PreparedRender extends Pick<Walked, 'mayVary' | 'volatile' | 'r
   run(options?: RunOptions): Promise<Manifest[]>
 }
 
-const RENDERERS: Record<Tool, Renderer> = {
+const RENDERERS: Record<BuiltInTool, Renderer> = {
   directory: prepareDirectory,
   helm: prepareHelm,
   kustomize: prepareKustomize,
-  plugin: () => Promise.reject(renderError('plugins are not supported')),
 }
 
 /**
@@ -50,10 +50,20 @@ export async function prepareRender({
   const { recipe } = request
   const inputs = new Inputs(tree)
   const folder = await findFolder(inputs, recipe.path)
+
+  const { plugin: options = { environment: {} }, buildEnvironment = {} } = recipe
+  const forPlugin = { tree, folder, options, buildEnvironment, capabilities: request.capabilities }
+  const plugin = await findPlugin(recipe, request.plugins, forPlugin)
+  if (plugin)
+    return withKeys('plugin', recipe, folderDigest(forPlugin), await preparePlugin(plugin, forPlugin))
+
   const tool = chooseTool(recipe, inputs.list(folder))
   const walked = await RENDERERS[tool]({ ...request, inputs, folder, fetch }).catch(asRenderError)
+  return withKeys(tool, recipe, inputs.digest(), walked)
+}
 
-  const inputKey = digestOf([tool, joinPath('', recipe.path), recipe[tool], inputs.digest()])
+function withKeys(tool: Tool, recipe: Recipe, files: string, walked: Walked): PreparedRender {
+  const inputKey = digestOf([tool, joinPath('', recipe.path), recipe[tool], files])
   return {
     ...walked,
     tool,
