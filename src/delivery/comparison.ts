@@ -29,6 +29,8 @@ export interface Compared {
   live?: KubeObject
   /** For one that differs: what applying would make of it. */
   predicted?: KubeObject
+  /** For one that differs: who changed the fields that applying would change back, and which they are. */
+  changedBy?: { manager: string; paths: string[] }[]
   problem?: string
 }
 

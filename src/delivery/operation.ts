@@ -9,10 +9,20 @@ export interface SyncOptions {
   /** A kind that the cluster lacks fails when its turn comes, not before the sync starts. */
   allowMissingKind: boolean
   failOnShared: boolean
+  /** Off, a field that the kind lacks is dropped and not refused. */
+  validate: boolean
+  /** Creates or replaces the whole object, in place of applying it. */
+  replace: boolean
+  /** Lets an object be deleted and created again: always with `replace`, and otherwise when a field cannot change. */
+  force: boolean
+  /** Takes over the fields that `kubectl apply` and the dialect's own controller set, so that they can be removed. */
+  takeOverFields: boolean
+  /** Leaves the live values of ignored fields alone when applying. */
+  respectIgnored: boolean
   /** What becomes of an object that has left the source. */
-  onPrune: 'delete' | 'keep'
+  onPrune: 'delete' | 'keep' | 'confirm'
   /** What becomes of an object when its Delivery is deleted. */
-  onCascade: 'delete' | 'keep'
+  onCascade: 'delete' | 'keep' | 'confirm'
   pruneLast: boolean
   prunePropagation: 'Foreground' | 'Background' | 'Orphan'
 }

@@ -9,6 +9,8 @@ export interface Entry {
   /** Fingerprints of what was last applied, and of what the API server made of it. */
   applied?: string
   stored?: string
+  /** Which fields were last applied, as JSON with no values in it. */
+  fields?: string
 }
 
 /** The last sync that covered the whole Delivery, or healed it. */

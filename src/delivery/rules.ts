@@ -19,6 +19,8 @@ export interface Rules {
   refusal: (ref: ObjectRef) => string | undefined
   /** Kinds that the administrator keeps out of Lading's hands altogether. */
   excludes: (kind: KindRef) => boolean
+  /** The field managers under which the dialect's own controller applied this live object. */
+  formerManagers: (live: KubeObject) => string[]
   /** Holds a running hook, so that it cannot vanish before its result is read. */
   hookFinalizer: string
 }

@@ -26,6 +26,7 @@ const schema = z.object({
       uid: text,
       applied: text,
       stored: text,
+      fields: text,
     }),
   ),
   operation: z.custom<Operation>(isMap).optional(),

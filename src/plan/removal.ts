@@ -47,8 +47,8 @@ export function planRemoval(live: KubeObject, facts: RemovalFacts): Removal {
     return keep('the cluster or Lading needs this namespace')
   }
   const options = { ...facts.options, ...rules.hintsOf(live).options }
-  if (occasion === 'prune' && options.onPrune === 'keep') return keep('no prune')
-  if (occasion === 'cascade' && options.onCascade === 'keep') return keep('no delete')
+  if (occasion === 'prune' && options.onPrune !== 'delete') return keep('no prune')
+  if (occasion === 'cascade' && options.onCascade !== 'delete') return keep('no delete')
   // The uid stops us from deleting a newer object of the same name.
   return { action: 'delete', ifUid: uid }
 }

@@ -6,8 +6,8 @@ import { afterFailure, describeFailures, finished, waiting } from '../plan/progr
 import { type Plan, planSync, type Step, stepKey, stepsOf } from '../plan/waves.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
 import { abandonHooks, cleanUpHooks } from './hooks.ts'
+import { createNamespace } from './namespace.ts'
 import { preflight } from './preflight.ts'
-import { createNamespace } from './steps.ts'
 import { type Run, runWaves } from './waves.ts'
 
 export interface Progress {

@@ -4,27 +4,17 @@ import { Failure } from '../delivery/failure.ts'
 import type { Operation, StepResult } from '../delivery/operation.ts'
 import { healthOf } from '../health/health.ts'
 import { hasStatus } from '../kube/errors.ts'
-import { NAMESPACES } from '../kube/resources.ts'
 import { containerImages } from '../manifest/content.ts'
 import { mapsAt } from '../manifest/json.ts'
-import {
-  describe,
-  groupKindOf,
-  groupOf,
-  isCrd,
-  isNamespace,
-  type ObjectRef,
-  versionOf,
-} from '../manifest/object.ts'
+import { describe, groupKindOf, isCrd, isNamespace, type ObjectRef, versionOf } from '../manifest/object.ts'
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
 import { startHook } from './hooks.ts'
+import { type Outcome, said } from './outcome.ts'
+import { prune } from './prune.ts'
 import { explain, isSchemaError, isTransient } from './refusals.ts'
-import { removeObject } from './remove.ts'
-
-type Outcome = Omit<StepResult, 'ref' | 'phase' | 'action'> | Wait
 
 /** The API server goes on checking against a CRD's old schema for a moment after the CRD changes. */
 const SCHEMA_LAG_MS = 5000
@@ -108,19 +98,6 @@ async function rehearse(
   return said(ref, `${changeIn(step)} (dry run)`)
 }
 
-async function prune(ref: ObjectRef, { request }: Operation, context: SyncContext): Promise<Outcome> {
-  const { options, dryRun } = request
-  if (!request.prune) return { state: 'skipped', message: 'ignored (requires pruning)' }
-  const removal = await removeObject(
-    ref,
-    { occasion: 'prune', options, dryRun, propagation: options.prunePropagation },
-    context,
-  )
-  if (removal?.action === 'keep') return { state: 'skipped', message: `ignored (${removal.reason})` }
-  if (dryRun) return { state: 'succeeded', message: 'pruned (dry run)' }
-  return { state: removal ? 'running' : 'succeeded', message: 'pruned', uid: removal?.ifUid }
-}
-
 /** An instance waits until its CRD is established and the cluster serves the kind. */
 async function waitForKind(
   { ref }: Desired,
@@ -148,48 +125,7 @@ function crdFor(ref: ObjectRef, plan: Step[]): Step | undefined {
   )
 }
 
-/** Makes the destination's namespace if it is absent. It is not marked or recorded, so it is never deleted. */
-export async function createNamespace(
-  plan: Step[],
-  { request }: Operation,
-  context: SyncContext,
-): Promise<StepResult | undefined> {
-  const name = context.delivery.destination.namespace
-  const ref = { apiVersion: 'v1', kind: 'Namespace', namespace: '', name }
-  const inSource = plan.some(
-    (step) => step.action !== 'prune' && isNamespace(step.ref) && step.ref.name === name,
-  )
-  if (!request.options.createNamespace || !name || inSource) return undefined
-
-  const result = { ref, phase: 'PreSync', action: 'apply' } as const
-  const { client } = context.cluster
-  try {
-    if (await client.get(NAMESPACES, { name })) return undefined
-    const refusal = context.delivery.rules.refusal(ref)
-    if (refusal) throw new Failure(refusal)
-    await client.create(
-      NAMESPACES,
-      { apiVersion: 'v1', kind: 'Namespace', metadata: { name } },
-      { dryRun: request.dryRun },
-    )
-    return {
-      ...result,
-      state: 'succeeded',
-      message: said(ref, request.dryRun ? 'created (dry run)' : 'created'),
-    }
-  } catch (error) {
-    if (hasStatus(error, 409)) return undefined
-    if (isTransient(error)) throw error
-    return { ...result, state: 'failed', refused: true, message: explain(error) }
-  }
-}
-
 function changeIn(step: Step): string {
   if (step.action === 'hook' || step.compared.state === 'missing') return 'created'
   return step.compared.state === 'same' ? 'unchanged' : 'configured'
-}
-
-/** In kubectl's words: `deployment.apps/web created`. */
-function said(ref: ObjectRef, what: string): string {
-  return `${[ref.kind.toLowerCase(), groupOf(ref)].filter(Boolean).join('.')}/${ref.name} ${what}`
 }

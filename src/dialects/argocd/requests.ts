@@ -70,7 +70,11 @@ export function toRequest(operation: AppOperation, spec: AppSpec, waitLimitMs: n
     only: sync.resources?.length
       ? sync.resources.map(({ group = '', ...rest }) => ({ group, ...rest }))
       : undefined,
-    options: { ...DEFAULT_OPTIONS, ...toOptions(sync.syncOptions ?? spec.syncPolicy?.syncOptions) },
+    options: {
+      ...DEFAULT_OPTIONS,
+      ...toOptions(sync.syncOptions ?? spec.syncPolicy?.syncOptions),
+      ...((sync.syncStrategy?.apply?.force || sync.syncStrategy?.hook?.force) && { force: true }),
+    },
     retry: toRetry(operation.retry?.limit === undefined ? spec.syncPolicy?.retry : operation.retry),
     waitLimitMs,
     echo,

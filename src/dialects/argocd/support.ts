@@ -81,11 +81,7 @@ function gapsInSource({ helm }: AppSource, at: FieldPath): Gap[] {
 }
 
 export function gapsInOperation({ sync }: AppOperation): Gap[] {
-  const { apply, hook } = sync?.syncStrategy ?? {}
-  return [
-    ...gapIf(sync?.manifests, 'holds', ['operation', 'sync', 'manifests']),
-    ...gapIf(apply?.force || hook?.force, 'ignored', ['operation', 'sync', 'syncStrategy'], 'a forced sync'),
-  ]
+  return gapIf(sync?.manifests, 'holds', ['operation', 'sync', 'manifests'])
 }
 
 /** Each of these is a promise about security, so one that cannot be kept holds every sync. */

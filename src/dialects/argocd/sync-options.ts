@@ -4,6 +4,11 @@ export const DEFAULT_OPTIONS: SyncOptions = {
   createNamespace: false,
   allowMissingKind: false,
   failOnShared: false,
+  validate: true,
+  replace: false,
+  force: false,
+  takeOverFields: true,
+  respectIgnored: false,
   onPrune: 'delete',
   onCascade: 'delete',
   pruneLast: false,
@@ -20,6 +25,13 @@ const MEANINGS = new Map<string, Partial<SyncOptions>>([
   ...toggle('SkipDryRunOnMissingResource', 'allowMissingKind'),
   ...toggle('FailOnSharedResource', 'failOnShared'),
   ...toggle('PruneLast', 'pruneLast'),
+  ...toggle('Validate', 'validate'),
+  ...toggle('Replace', 'replace'),
+  ...toggle('Force', 'force'),
+  ...toggle('ClientSideApplyMigration', 'takeOverFields'),
+  ...toggle('RespectIgnoreDifferences', 'respectIgnored'),
+  ['Prune=confirm', { onPrune: 'confirm' }],
+  ['Delete=confirm', { onCascade: 'confirm' }],
   ['Prune=true', { onPrune: 'delete' }],
   ['Prune=false', { onPrune: 'keep' }],
   ['Delete=true', { onCascade: 'delete' }],
@@ -32,22 +44,10 @@ const MEANINGS = new Map<string, Partial<SyncOptions>>([
     [`${name}=true`, {}],
     [`${name}=false`, {}],
   ]),
-  ...['Validate=true', 'Replace=false', 'Force=false', 'RespectIgnoreDifferences=false'].map(
-    (option): [string, object] => [option, {}],
-  ),
-])
-
-/** Asked to wait for a confirmation that cannot be given yet, it is safest never to delete. */
-const STAND_INS = new Map<string, Partial<SyncOptions>>([
-  ['Prune=confirm', { onPrune: 'keep' }],
-  ['Delete=confirm', { onCascade: 'keep' }],
 ])
 
 export function toOptions(written: string[] | undefined): Partial<SyncOptions> {
-  return Object.assign(
-    {},
-    ...(written ?? []).map((option) => MEANINGS.get(option) ?? STAND_INS.get(option)),
-  ) as Partial<SyncOptions>
+  return Object.assign({}, ...(written ?? []).map((option) => MEANINGS.get(option))) as Partial<SyncOptions>
 }
 
 export function isKnownOption(option: string): boolean {

@@ -219,6 +219,12 @@ function toRules(
     hintsOf,
     refusal: (ref) => refusalOf(project, cluster, ref),
     excludes: (kind) => isExcluded(settings, kind, cluster.server),
+    formerManagers: ({ metadata }) =>
+      [
+        'argocd-controller',
+        'argocd-application-controller',
+        metadata.annotations?.['argocd.argoproj.io/client-side-apply-migration-manager'] ?? [],
+      ].flat(),
     hookFinalizer: 'argocd.argoproj.io/hook-finalizer',
   }
 }
