@@ -1,0 +1,166 @@
+// Which keys of a chart's values make up each image that it renders.
+import {
+  type FoundImage,
+  findImages,
+  type ImageReference,
+  imageAt,
+  showImage,
+} from '../../manifest/images.ts'
+import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
+import type { Manifest } from '../../manifest/manifests.ts'
+import { Addresses } from '../varying.ts'
+import { type Entry, entriesOf, type Key, showKey, wordsOf } from './keys.ts'
+import { markFor } from './marks.ts'
+import { type Change, withChanges, withoutSchema } from './parameters.ts'
+import { split } from './sieve.ts'
+import type { Trials } from './trials.ts'
+
+/** `name` is the registry and the repository in one, and `reference` is everything. */
+export type ImagePart = 'reference' | 'name' | 'registry' | 'repository' | 'tag' | 'digest'
+
+/** One place in the output that holds an image. */
+export interface ImageSite {
+  image: FoundImage
+  /** The object's place in its file, which holds even if a trial renames it. */
+  place: string
+  keys: Partial<Record<ImagePart, Key>>
+}
+
+interface Candidate {
+  key: Key
+  mark: string
+  text: string
+}
+
+const PART_BY_WORD = new Map<string, ImagePart>([
+  ['image', 'reference'],
+  ['registry', 'registry'],
+  ['name', 'name'],
+  ['repository', 'name'],
+  ['repo', 'name'],
+  ['tag', 'tag'],
+  ['version', 'tag'],
+  ['digest', 'digest'],
+  ['sha', 'digest'],
+])
+/** Charts often leave these out of their defaults, and fall back on the chart's own version. */
+const UNDECLARED = ['tag', 'digest']
+
+/** The part of an image that a key's name speaks of, if it speaks of an image at all. */
+export function partNamedBy(key: Key): ImagePart | undefined {
+  const words = wordsOf(key)
+  const last = words.at(-1) ?? ''
+  const isPlain = ['tag', 'repository', 'digest'].includes(last)
+  return isPlain || words.slice(-3).some((word) => /^images?$/.test(word))
+    ? PART_BY_WORD.get(last)
+    : undefined
+}
+
+export function isImageWord(word: string): boolean {
+  return PART_BY_WORD.has(word)
+}
+
+/** Puts a mark in every key that might matter, and sees where in each image it lands. */
+export async function findImageKeys(trials: Trials, values: JsonMap): Promise<ImageSite[]> {
+  const sites = sitesIn(await trials.baseline())
+  let marks = 0
+
+  /** The candidates that did not show. */
+  async function trace(group: Candidate[]): Promise<Candidate[]> {
+    if (group.length === 0) return []
+    const moved = await imagesWith(trials, sites, group)
+    if (!moved) {
+      const unseen: Candidate[] = []
+      if (group.length > 1) for (const part of split(group)) unseen.push(...(await trace(part)))
+      return unseen
+    }
+    return group.filter(({ key, mark }) => {
+      const parts = moved.map((image) => image && partHolding(image, mark))
+      for (const [index, part] of parts.entries()) {
+        const keys = sites[index]?.keys
+        if (part && keys) keys[part] ??= key
+      }
+      return !parts.some(Boolean)
+    })
+  }
+
+  // Keys in use come first. An empty one, such as a digest or a global registry, may hide others once it is set.
+  for (const entries of candidatesIn(values, sites)) {
+    let group = entries.map((entry) => candidate(entry, marks++))
+    for (let before = Infinity; group.length < before;) {
+      before = group.length
+      group = await trace(group)
+    }
+  }
+  return sites
+}
+
+/** Whether this key, set alone, moves the image at a site. */
+export async function movesImage(trials: Trials, site: ImageSite, key: Key): Promise<boolean> {
+  const alone = candidate({ key, value: key === site.keys.tag ? (site.image.tag ?? '') : '' }, 0)
+  const [image] = (await imagesWith(trials, [site], [alone])) ?? []
+  return image !== undefined && partHolding(image, alone.mark) !== undefined
+}
+
+function sitesIn(manifests: Manifest[]): ImageSite[] {
+  const { keys } = new Addresses(manifests)
+  return manifests.flatMap(({ object }, index) =>
+    findImages(object).map((image) => ({ image, place: keys[index]?.[1] ?? '', keys: {} })),
+  )
+}
+
+/** The keys whose value is part of some image, then the unset ones whose name suggests that it could be. */
+function candidatesIn(values: JsonMap, sites: ImageSite[]): [inUse: Entry[], unset: Entry[]] {
+  const images = [...new Set(sites.map(({ image }) => showImage(image)))]
+  if (images.length === 0) return [[], []]
+  // Lists are not entered: a parameter for one entry would drop the rest of the chart's default.
+  const entries = entriesOf(values)
+  const inUse = entries.filter(({ value }) => images.some((image) => isPartOf(image, value)))
+
+  const parents = [['image'], ...inUse.map(({ key }) => key.slice(0, -1))]
+  const undeclared = parents
+    .filter((parent) => parent.length === 0 || isMap(dig(values, ...parent) ?? {}))
+    .flatMap((parent) =>
+      UNDECLARED.map((name) => ({ key: [...parent, name], value: dig(values, ...parent, name) ?? '' })),
+    )
+  const unset = [...entries, ...undeclared].filter(
+    ({ key, value }) => (value ?? '') === '' && (partNamedBy(key) || wordsOf(key).at(-1) === 'version'),
+  )
+  return [inUse, [...new Map(unset.map((entry) => [showKey(entry.key), entry])).values()]]
+}
+
+function isPartOf(image: string, value: Json): boolean {
+  if ((typeof value !== 'string' && typeof value !== 'number') || value === '') return false
+  // A template may put "v" before a version, or a flavour after it. Any digit would match without the bounds.
+  const escaped = String(value).replace(/[^\w]/g, '\\$&')
+  return (
+    image.includes(String(value)) && new RegExp(`(?:^|[/:@-]|:v)${escaped}(?:$|[/:@-]|(?<=/))`).test(image)
+  )
+}
+
+function candidate({ key, value }: Entry, index: number): Candidate {
+  const mark = markFor(index)
+  // Charts compare versions, and fail on a tag that is none.
+  const isVersion =
+    partNamedBy(key) === 'tag' || (typeof value === 'string' && /^v?\d+\.\d+[\w.+-]*$/.test(value))
+  return { key, mark, text: isVersion ? `99.0.0-${mark}` : mark }
+}
+
+async function imagesWith(
+  trials: Trials,
+  sites: ImageSite[],
+  group: Candidate[],
+): Promise<(ImageReference | undefined)[] | undefined> {
+  const changes = group.map(({ key, text }): Change => ({ key, sort: 'string parameter', value: text }))
+  const output = await trials.output(withoutSchema(withChanges(trials.recipe, changes)))
+  const objects = output && new Addresses(output)
+  return objects && sites.map(({ place, image }) => imageAt(objects.get(place), image.path))
+}
+
+function partHolding({ name, tag, digest }: ImageReference, mark: string): ImagePart | undefined {
+  if (digest?.includes(mark)) return 'digest'
+  if (tag?.includes(mark)) return 'tag'
+  if (name === mark) return tag || digest ? 'name' : 'reference'
+  if (name.startsWith(`${mark}/`)) return 'registry'
+  return name.endsWith(mark) ? 'repository' : undefined
+}
