@@ -8,6 +8,7 @@ const ORDER = [
   'manifest',
   'delivery',
   'system',
+  'script',
   'kube',
   'oci',
   'source',

@@ -31,6 +31,8 @@ export interface Compared {
   predicted?: KubeObject
   /** For one that differs: who changed the fields that applying would change back, and which they are. */
   changedBy?: { manager: string; paths: string[] }[]
+  /** For one that differs and has ignored fields: both sides without them. */
+  counted?: { before: KubeObject; after: KubeObject }
   problem?: string
 }
 

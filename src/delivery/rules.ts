@@ -15,6 +15,7 @@ export interface Rules {
   mark: (object: KubeObject) => KubeObject
   claimOn: (live: KubeObject) => Claim | undefined
   hintsOf: (object: KubeObject) => Hints
+  ignoredFields: (object: KubeObject) => IgnoredFields | undefined
   /** Why this Delivery may not read, write or delete an object. */
   refusal: (ref: ObjectRef) => string | undefined
   /** Kinds that the administrator keeps out of Lading's hands altogether. */
@@ -23,6 +24,17 @@ export interface Rules {
   formerManagers: (live: KubeObject) => string[]
   /** Holds a running hook, so that it cannot vanish before its result is read. */
   hookFinalizer: string
+}
+
+/** Fields whose differences do not count. */
+export interface IgnoredFields {
+  pointers: string[]
+  /** In jq. */
+  expressions: string[]
+  /** All that these field managers own. */
+  managers: string[]
+  /** A sync leaves them alone, whatever its options. */
+  alwaysRespected?: boolean
 }
 
 /** Whose marks a live object carries. */

@@ -4,6 +4,7 @@ import { idOf, type ObjectId, type ObjectRef } from '../manifest/object.ts'
 import type { Wanted } from '../plan/desired.ts'
 import { isOurs } from '../plan/removal.ts'
 import { isSyncing, type SyncContext } from './context.ts'
+import { ignoringFields } from './ignored.ts'
 import { judge } from './judge.ts'
 
 /** With nothing wanted, because the source could not be read, it lists what is ours and calls none of it a leftover. */
@@ -47,7 +48,8 @@ async function compareDesired(desired: Desired, context: SyncContext): Promise<C
   const { uid } = live.metadata
   if (entries.get(id)?.uid !== uid && context.delivery.rules.claimOn(live)?.ours)
     entries.set(id, { ref, uid })
-  return { ref, hints, desired, live, ...(await judge(desired, live, context)) }
+  const verdict = await ignoringFields(await judge(desired, live, context), desired, live, context)
+  return { ref, hints, desired, live, ...verdict }
 }
 
 type Standing = (id: ObjectId, uid: string | undefined) => 'leftover' | 'hook' | 'unknown' | 'released'

@@ -17,7 +17,7 @@ export interface SyncContext {
   homeNamespace: string
 }
 
-export type Verdict = Pick<Compared, 'state' | 'predicted' | 'changedBy' | 'problem'>
+export type Verdict = Pick<Compared, 'state' | 'predicted' | 'changedBy' | 'counted' | 'problem'>
 
 export interface Judgement {
   /** Fingerprints of the two sides. */

@@ -34,7 +34,7 @@ export function diff(name: string, flags: DiffFlags): Promise<void> {
 }
 
 function changeTo(
-  { ref, state, live, desired, predicted, problem }: Compared,
+  { ref, state, live, desired, predicted, counted, problem }: Compared,
   context: SyncContext,
 ): ObjectChange {
   const removal =
@@ -49,7 +49,10 @@ function changeTo(
   const change =
     state === 'differs' && !predicted
       ? undefined
-      : changeBetween(live && contentOf(live), predicted ?? desired?.object)
+      : changeBetween(
+          counted?.before ?? (live && contentOf(live)),
+          counted?.after ?? predicted ?? desired?.object,
+        )
   return withRotations(
     { object: idOf(ref), action: 'update', fields: [], ...change, note },
     desired?.generated,

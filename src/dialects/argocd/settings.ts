@@ -7,6 +7,8 @@ import { parseDuration } from '../../manifest/duration.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { groupOf, type KindRef, type Labels } from '../../manifest/object.ts'
 import { parseYaml } from '../../manifest/yaml.ts'
+import type { IgnoreRule } from './ignore-rules.ts'
+import { ignoreRuleSchema } from './schema.ts'
 
 const TRACKING_METHODS = ['annotation', 'annotation+label', 'label'] as const
 
@@ -36,6 +38,7 @@ export interface Settings {
   /** Other builds of Kustomize, by the name that `kustomize.version` gives. */
   kustomizeVersions: Record<string, { path: string; buildOptions: string }>
   valuesFileSchemes: string[]
+  ignoreRules: IgnoreRule[]
   exclusions: KindFilter[]
   inclusions: KindFilter[]
   /** The keys of `argocd-cm`, for saying which are not supported. */
@@ -89,11 +92,36 @@ export function toSettings(cm: Labels, params: Labels): Settings {
       }),
     ),
     valuesFileSchemes: commaList(cm['helm.valuesFileSchemes'] ?? 'http, https'),
+    ignoreRules: Object.keys(cm).flatMap((key) => read(key, [], () => ignoreRulesIn(key, cm[key] ?? ''))),
     exclusions: filters('resource.exclusions'),
     inclusions: filters('resource.inclusions'),
-    keys: Object.keys(cm),
+    keys: Object.keys(cm).filter(
+      (key) => key !== 'resource.customizations' || cm[key]?.includes('health.lua'),
+    ),
     problems,
   }
+}
+
+function ignoreRulesIn(key: string, text: string): IgnoreRule[] {
+  const parse = (yaml: string): unknown => parseYaml(yaml, key)[0]?.value ?? {}
+  const rule = (groupKind: string, separator: string, yaml: string): IgnoreRule => {
+    const at = groupKind.lastIndexOf(separator)
+    const kinds =
+      groupKind === 'all'
+        ? { group: '*', kind: '*' }
+        : { group: groupKind.slice(0, Math.max(at, 0)), kind: groupKind.slice(at + 1) }
+    return { ...kinds, ...ignoreRuleSchema.parse(parse(yaml)) }
+  }
+  const own = /^resource\.customizations\.ignoreDifferences\.(.+)/.exec(key)?.[1]
+  if (own) return [rule(own, '_', text)]
+  if (key !== 'resource.customizations') return []
+  // The older form: one map for all kinds.
+  const kinds = z
+    .record(z.string(), z.object({ ignoreDifferences: z.string().optional() }))
+    .parse(parse(text))
+  return Object.entries(kinds).flatMap(([groupKind, { ignoreDifferences }]) =>
+    ignoreDifferences ? rule(groupKind, '/', ignoreDifferences) : [],
+  )
 }
 
 export function commaList(text: string): string[] {

@@ -46,7 +46,6 @@ export function gapsInSpec(spec: AppSpec, annotations: Labels): Gap[] {
   return [
     ...sources,
     ...gapIf(spec.sourceHydrator, 'cannot render', ['spec', 'sourceHydrator']),
-    ...gapIf(spec.ignoreDifferences, 'holds automatic', ['spec', 'ignoreDifferences']),
     ...gapIf(syncPolicy.managedNamespaceMetadata, 'ignored', [
       'spec',
       'syncPolicy',
@@ -118,8 +117,7 @@ export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, source
         `${flag} in kustomize.buildOptions`,
       ),
     ),
-    ...gap(/^resource\.customizations(?:$|\.ignoreDifferences\.)/, 'holds automatic'),
-    ...gap(/^resource\.customizations\.health\./, 'ignored'),
+    ...gap(/^resource\.customizations(?:$|\.health\.)/, 'ignored'),
   ]
 }
 

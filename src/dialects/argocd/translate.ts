@@ -11,6 +11,7 @@ import { type Configuration, listsNamespace } from './configuration.ts'
 import { fieldsFor, keyringFor } from './credentials.ts'
 import { decode, showProblems } from './decode.ts'
 import { hintsOf } from './hints.ts'
+import { ignoredFields } from './ignore-rules.ts'
 import { isCascadeFinalizer, REFRESH, REGENERATE } from './kinds.ts'
 import { type NamedCluster, permitsDestination, permitsSource, type Project, refusalOf } from './project.ts'
 import { toRecipe } from './recipe.ts'
@@ -203,7 +204,7 @@ function toRules(
     namespace: spec.destination.namespace ?? '',
   }
   return {
-    version: digestOf([builder, cluster, project, configuration.settingsDigest]),
+    version: digestOf([builder, cluster, project, spec.ignoreDifferences, configuration.settingsDigest]),
     // A submodule, a remote base or a dependency must not be a way to use a login that the project may not.
     keyring: (url) =>
       keyringFor(
@@ -217,6 +218,8 @@ function toRules(
     mark: (object) => mark(object, instance, builder.namespace, settings.tracking),
     claimOn: (live) => claimOn(live, instance, settings.tracking),
     hintsOf,
+    ignoredFields: (object) =>
+      ignoredFields(object, [...(spec.ignoreDifferences ?? []), ...settings.ignoreRules]),
     refusal: (ref) => refusalOf(project, cluster, ref),
     excludes: (kind) => isExcluded(settings, kind, cluster.server),
     formerManagers: ({ metadata }) =>
