@@ -14,6 +14,7 @@ import { markFor } from './marks.ts'
 import { type Change, withChanges, withoutSchema } from './parameters.ts'
 import { split } from './sieve.ts'
 import type { Trials } from './trials.ts'
+import { withTemplate } from './with-template.ts'
 
 /** `name` is the registry and the repository in one, and `reference` is everything. */
 export type ImagePart = 'reference' | 'name' | 'registry' | 'repository' | 'tag' | 'digest'
@@ -152,7 +153,9 @@ async function imagesWith(
   group: Candidate[],
 ): Promise<(ImageReference | undefined)[] | undefined> {
   const changes = group.map(({ key, text }): Change => ({ key, sort: 'string parameter', value: text }))
-  const output = await trials.output(withoutSchema(withChanges(trials.recipe, changes)))
+  // The notes make no objects, and are where charts refuse an image that they do not know.
+  const tree = await withTemplate(trials.renders, 'NOTES.txt', '')
+  const output = await trials.output(withoutSchema(withChanges(trials.recipe, changes)), tree)
   const objects = output && new Addresses(output)
   return objects && sites.map(({ place, image }) => imageAt(objects.get(place), image.path))
 }

@@ -6,7 +6,7 @@ import { digestOf } from '../../manifest/json.ts'
 import type { Manifest } from '../../manifest/manifests.ts'
 import { findFolder } from '../detect.ts'
 import { Inputs } from '../inputs.ts'
-import type { Lookup } from '../lookup.ts'
+import { recorded } from '../lookup.ts'
 import { prepareRender, type RenderRequest } from '../render.ts'
 import type { Job, RunOptions, Surroundings } from '../renderer.ts'
 
@@ -27,22 +27,14 @@ class OutOfRenders extends Error {}
 export class Renders {
   readonly request: RenderRequest & Surroundings
   readonly #options: RendersOptions
-  readonly #lookup: Lookup | undefined
+  readonly #cluster: ReturnType<typeof recorded>
   #left: number
-  #lookedUp = false
 
   constructor(request: RenderRequest, options: RendersOptions, limit: number) {
     const { fetch = () => Promise.reject(renderError('no remote source can be fetched here')) } = request
-    const { lookup } = options
     // A branch that moves, or an object that changes, between two renders would pass for an effect.
     this.request = { ...request, fetch: askedOnce(fetch) }
-    this.#lookup = lookup && {
-      kindsIn: (apiVersion) => lookup.kindsIn(apiVersion),
-      ask: askedOnce((question) => {
-        this.#lookedUp = true
-        return lookup.ask(question)
-      }),
-    }
+    this.#cluster = recorded(options.lookup)
     this.#options = options
     this.#left = limit
   }
@@ -53,7 +45,7 @@ export class Renders {
 
   /** Whether any render so far has read the cluster. */
   get lookedUp(): boolean {
-    return this.#lookedUp
+    return this.#cluster.reads().length > 0
   }
 
   /** Past the limit it throws an error that `unlessSpent` absorbs. */
@@ -66,7 +58,9 @@ export class Renders {
     if (this.#left === 0) throw new OutOfRenders('the limit on renders is reached')
     this.#left--
     const render = await prepareRender({ ...this.request, tree, recipe })
-    return inTurn(() => render.run({ signal, skewClock, lookup: emptyCluster ? undefined : this.#lookup }))
+    return inTurn(() =>
+      render.run({ signal, skewClock, lookup: emptyCluster ? undefined : this.#cluster.lookup }),
+    )
   }
 
   /** For reading the source's files through the same boundary as a renderer. */

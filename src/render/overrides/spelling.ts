@@ -21,7 +21,7 @@ export function similarKeys(key: Key, values: JsonMap): Key[] {
     if (takesRest && showKey(known.slice(0, -1)) === parent) {
       const [ours, theirs] = [String(wrong.at(-1)), String(known.at(-1))]
       if (isNear(ours, theirs)) found.push([1, [...known, ...rest]])
-      else if (ours.length >= SHARED_START && theirs.startsWith(ours.slice(0, SHARED_START))) {
+      else if (startAlike(ours, theirs) && (rest.length > 0 || !isMap(value))) {
         found.push([3, [...known, ...rest]])
       }
     }
@@ -40,6 +40,10 @@ export function isNear(a: string, b: string, length = Math.min(a.length, b.lengt
   const [ours = '', theirs = ''] = [a, b].map((text) => text.toLowerCase().replace(/[._-]/g, ''))
   const allowed = length < 3 ? 0 : length < 8 ? 1 : 2
   return Math.abs(ours.length - theirs.length) <= allowed && editDistance(ours, theirs) <= allowed
+}
+
+function startAlike(a: string, b: string): boolean {
+  return a.length >= SHARED_START && b.startsWith(a.slice(0, SHARED_START))
 }
 
 /** The same leaf, with levels only added or only left out. `a.enabled` is never meant as `b.enabled`. */
