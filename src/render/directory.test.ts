@@ -10,6 +10,7 @@ import {
   savedOnWindows,
 } from '../../test/support/rendering.ts'
 import { Failure } from '../delivery/failure.ts'
+import { digestOf } from '../manifest/json.ts'
 import { prepareRender } from './render.ts'
 
 const files = {
@@ -94,10 +95,13 @@ test('S1: a link out of the repository fails only a render that reads it', async
   expect(await render(escaping, { directory: { exclude: 'out.yaml' } })).toHaveLength(4)
 })
 
-test('Jsonnet fails unless it is left out', async () => {
-  const jsonnet = { 'app/main.jsonnet': '{}' }
-  expect(await failureOf(jsonnet)).toContain('app/main.jsonnet: Jsonnet is not supported yet')
-  expect(await render(jsonnet, { directory: { exclude: '*.jsonnet' } })).toEqual([])
+test('Jsonnet that is left out or skipped needs no Jsonnet', async () => {
+  const jsonnet = { 'app/main.jsonnet': '// skip me\nimport "/outside"' }
+  for (const directory of [{ exclude: '*.jsonnet' }, { skipMarker: 'skip me' }]) {
+    const prepared = await prepare(jsonnet, { directory })
+    expect(prepared.cacheKey).toBe(digestOf([prepared.inputKey, null]))
+    expect(await prepared.run()).toEqual([])
+  }
 })
 
 test('line endings, byte-order marks, empty documents and anchors change nothing', async () => {

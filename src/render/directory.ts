@@ -3,22 +3,19 @@ import type { DirectoryOptions } from '../delivery/recipe.ts'
 import { isValidGlob, matchesGlob } from '../manifest/glob.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import { decodeText } from '../manifest/yaml.ts'
-import { type InputFile, type Inputs, joinPath, shown } from './inputs.ts'
+import { type Inputs, joinPath, shown } from './inputs.ts'
+import { prepareJsonnet } from './jsonnet/evaluate.ts'
+import type { Reached } from './jsonnet/walk.ts'
 import { MAX_OUTPUT_BYTES, MIB, pastLimit } from './limits.ts'
 import { manifestsInFile } from './plain-file.ts'
-import type { Job, Walked } from './renderer.ts'
-
-/** `path` is where the folder lists it, which for a link is not where the file is. */
-interface Listed {
-  path: string
-  file: InputFile
-}
+import type { Job, RunOptions, Walked } from './renderer.ts'
 
 const MANIFEST_NAME = /\.(?:ya?ml|json|jsonnet)$/
 /** These hold options for the render, and are applied before it is asked for. */
 const OVERRIDE_NAME = /^\.argocd-source.*\.yaml$/
 
-export async function prepareDirectory({ inputs, folder, recipe }: Job): Promise<Walked> {
+export async function prepareDirectory(job: Job): Promise<Walked> {
+  const { inputs, folder, recipe } = job
   const options = recipe.directory
   for (const pattern of [options.include, options.exclude]) {
     if (pattern && !isValidGlob(pattern)) {
@@ -26,7 +23,7 @@ export async function prepareDirectory({ inputs, folder, recipe }: Job): Promise
     }
   }
 
-  const listed: Listed[] = []
+  const listed: Reached[] = []
   for (const path of selectedPaths(inputs, folder, '', options)) {
     const file = await inputs.find('', path, path)
     // A link to a folder, or to nothing, holds no manifest.
@@ -38,7 +35,24 @@ export async function prepareDirectory({ inputs, folder, recipe }: Job): Promise
     throw pastLimit(`the manifests in "${shown(folder)}" hold more than ${MAX_OUTPUT_BYTES / MIB} MiB`)
   }
 
-  return { circumstances: null, run: ({ signal }) => readManifests(inputs, listed, options, signal) }
+  const programs: Reached[] = []
+  for (const entry of listed.filter(isJsonnet)) {
+    if ((await textUnlessSkipped(inputs, entry, options)) !== undefined) programs.push(entry)
+  }
+  const jsonnet = programs.length > 0 ? await prepareJsonnet(job, programs) : undefined
+
+  async function run({ signal }: RunOptions): Promise<Manifest[]> {
+    const evaluated = await jsonnet?.run(signal)
+    const byFile: Manifest[][] = []
+    for (const entry of listed) {
+      signal?.throwIfAborted()
+      if (isJsonnet(entry)) byFile.push(evaluated?.get(entry.path) ?? [])
+      else byFile.push(manifestsInFile((await textUnlessSkipped(inputs, entry, options)) ?? '', entry.path))
+    }
+    return byFile.flat()
+  }
+
+  return { circumstances: jsonnet?.version ?? null, run }
 }
 
 function* selectedPaths(
@@ -62,21 +76,15 @@ function isSelected(name: string, relative: string, options: DirectoryOptions): 
   return !options.include || matchesGlob(options.include, relative)
 }
 
-async function readManifests(
+function isJsonnet({ path }: Reached): boolean {
+  return path.endsWith('.jsonnet')
+}
+
+async function textUnlessSkipped(
   inputs: Inputs,
-  listed: Listed[],
+  { file }: Reached,
   { skipMarker }: DirectoryOptions,
-  signal: AbortSignal | undefined,
-): Promise<Manifest[]> {
-  const byFile: Manifest[][] = []
-  for (const { path, file } of listed) {
-    signal?.throwIfAborted()
-    const text = decodeText(await inputs.read(file))
-    if (skipMarker && text.includes(skipMarker)) continue
-    if (path.endsWith('.jsonnet')) {
-      throw renderError(`${path}: Jsonnet is not supported yet. Commit its output, and exclude this file`)
-    }
-    byFile.push(manifestsInFile(text, path))
-  }
-  return byFile.flat()
+): Promise<string | undefined> {
+  const text = decodeText(await inputs.read(file))
+  return skipMarker && text.includes(skipMarker) ? undefined : text
 }

@@ -18,6 +18,10 @@ export const MAX_LOOKUPS = 200_000
 export const MAX_LINKS = 32
 /** Kustomizations built for one render. A base counts each time it is included. */
 export const MAX_KUSTOMIZATIONS = 5000
+/** Repositories, charts and files that one kustomization has fetched, with all its bases. */
+export const MAX_REMOTES = 200
+/** Remote bases within remote bases. */
+export const MAX_REMOTE_DEPTH = 16
 /** Linux refuses a longer argument than 128 KiB. */
 export const MAX_ARGUMENT_BYTES = 120 * 1024
 

@@ -9,10 +9,12 @@ import type { ProgramName } from '../system/programs.ts'
 import { tool } from '../system/tools.ts'
 import { SKEWED_ZONE } from './clock.ts'
 import { type Inputs, MAIN_ROOT } from './inputs.ts'
-import { toolLimits } from './limits.ts'
+import { MIB, toolLimits } from './limits.ts'
 
 export interface Invocation {
   program: ProgramName
+  /** What messages call it, if not by the program's name. */
+  name?: string
   args: string[]
   inputs: Inputs
   /** Text to put in the place of an input, by its path in the workspace (see `inWorkspace`). */
@@ -24,10 +26,12 @@ export interface Invocation {
   skewClock?: boolean
 }
 
-/** A complaint is the tool's error alone, with paths as they are in the repository. */
-export type Outcome = { output: string } | { complaint: string }
+/** A complaint is the tool's error alone, with paths as they are in the repository. `stderr` may quote values. */
+export type Outcome = { output: string } | { complaint: string; stderr: string }
 
 const ZONE_FILE = 'zone'
+/** Kustomize ends an error of Helm's with the whole command, and so with every API of the cluster. */
+const STDERR_KEPT = MIB
 const READ_AT_ONCE = 16
 const LONGEST_COMPLAINT = 4000
 
@@ -55,24 +59,21 @@ export function versionOf(program: ProgramName): Promise<string> {
 }
 
 export function runTool(invocation: Invocation, signal: AbortSignal | undefined): Promise<Outcome> {
-  const { program, args } = invocation
+  const { program, name = program, args } = invocation
   return withScratch(async (folder) => {
     await fill(folder, invocation, signal)
-    const limits = toolLimits()
+    const options = { name, stderrKept: STDERR_KEPT, signal, ...toolLimits() }
     const { exitCode, stdout, stderr } = await tool(program)
-      .then(({ path }) =>
-        run(path, args, { cwd: folder, env: environment(folder, invocation), signal, ...limits }),
-      )
+      .then(({ path }) => run(path, args, { cwd: folder, env: environment(folder, invocation), ...options }))
       .catch((error: unknown) => {
         signal?.throwIfAborted()
         throw renderError(messageOf(error), error)
       })
 
     if (exitCode === 0) return { output: decodeText(stdout) }
-    if (exitCode === null) throw renderError(`${program} was killed, most likely for using too much memory`)
-    return {
-      complaint: complaintIn(withoutScratch(stderr, folder)) ?? `${program} ended with code ${exitCode}`,
-    }
+    if (exitCode === null) throw renderError(`${name} was killed, most likely for using too much memory`)
+    const said = withoutScratch(stderr, folder)
+    return { complaint: complaintIn(said) ?? `${name} ended with code ${exitCode}`, stderr: said }
   })
 }
 
@@ -81,7 +82,7 @@ function environment(folder: string, { env, skewClock }: Invocation): NodeJS.Pro
   return {
     HOME: join(folder, 'home'),
     TMPDIR: folder,
-    // Both tools work on one thread. More would only cost memory and processor time.
+    // The Go tools work on one thread. More would only cost memory and processor time.
     GOMAXPROCS: '1',
     TZ: skewClock ? join(folder, ZONE_FILE) : 'UTC',
     ...env?.(folder),

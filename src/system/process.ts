@@ -11,11 +11,15 @@ export interface StartOptions {
 }
 
 export interface RunOptions extends StartOptions {
+  /** What messages call it, if not by its file's name. */
+  name?: string
   input?: string | Uint8Array
   timeoutMs: number
   maxOutputBytes: number
   /** For the program and all that it starts, together. */
   maxMemoryBytes?: number
+  /** How much of the end of stderr to give. */
+  stderrKept?: number
   signal?: AbortSignal
 }
 
@@ -82,7 +86,7 @@ function spawnGroup(program: string, args: string[], options: StartOptions): Chi
  */
 export function run(program: string, args: string[], options: RunOptions): Promise<RunResult> {
   const { signal, timeoutMs, maxOutputBytes, maxMemoryBytes } = options
-  const name = basename(program)
+  const { name = basename(program), stderrKept = STDERR_KEPT } = options
 
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted()
@@ -128,7 +132,7 @@ export function run(program: string, args: string[], options: RunOptions): Promi
       else stop(new Failure(`${name} printed more than ${maxOutputBytes / 2 ** 20} MiB, which is the limit`))
     })
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      stderr = (stderr + text).slice(-STDERR_KEPT)
+      stderr = (stderr + text).slice(-stderrKept)
     })
     child.stdin?.end(options.input)
   })

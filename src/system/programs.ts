@@ -23,6 +23,13 @@ export const PROGRAMS = {
     suitable: ['4.0', '5.0'],
   },
   kustomize: { package: 'kustomize', pinned: '5.8.1', versionArgs: ['version'], suitable: ['5.4', '6.0'] },
+  // Jsonnet. Its package holds a module and the Python to load it, and no command. The versions are the module's.
+  python3: {
+    package: 'jsonnet',
+    pinned: '0.22.0',
+    versionArgs: ['-I', '-c', 'import _jsonnet; print(_jsonnet.version)'],
+    suitable: ['0.20', '1.0'],
+  },
   etcd: { package: 'etcd', pinned: '3.4.16', versionArgs: ['--version'], suitable: ['3.4', '3.7'] },
   'kube-apiserver': controlPlane,
   'kube-controller-manager': controlPlane,

@@ -1,6 +1,7 @@
 import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
 import { toYaml } from '../../src/manifest/yaml.ts'
+import { byHand, withCheckout } from '../support/checkout.ts'
 import {
   configMap,
   failureOf,
@@ -10,7 +11,6 @@ import {
   render,
   savedOnWindows,
 } from '../support/rendering.ts'
-import { byHand, withCheckout } from '../support/checkout.ts'
 
 const deployment = toYaml({
   apiVersion: 'apps/v1',
@@ -262,13 +262,13 @@ test.each([
   ],
   [
     'resources: ["https://me:token@git.test/a/b?key=token"]',
-    '"https://git.test/a/b" is remote, which is not supported yet',
+    /^(?!.*token).*resources "https:..git.test.a.b": .*none can be fetched/,
   ],
-  ['components: ["git@git.test:a/b"]', 'is remote, which is not supported yet'],
-  ['helmCharts: [{name: web}]', '(helmCharts) are not supported yet'],
+  ['components: ["git@git.test:a/b"]', 'components "git@git.test:a/b": it refers to a remote source'],
+  ['helmCharts: [{name: web}]', 'need --enable-helm in kustomize.buildOptions'],
   [
     toYaml({ generators: ['apiVersion: viaduct.ai/v1\nkind: ksops\nmetadata: {name: a}'] }),
-    'other plugins are not run',
+    'other plugins are not run: --enable-alpha-plugins and --enable-exec are not supported',
   ],
 ])('%j fails with its cause', async (text, message) => {
   const files = {
@@ -313,7 +313,7 @@ test('S2: Kustomize reads what the walk read, where two parsers would differ', a
   await withCheckout({ 'secret.yaml': configMap('hunter2') }, async (outside) => {
     const recipe = { kustomize: { loadFromAnywhere: true } }
     const merged = {
-      'app/kustomization.yaml': `resources: [a.yaml]\n<<: {resources: [${outside}/secret.yaml]}\n`,
+      'app/kustomization.yaml': `resources: [${outside}/secret.yaml]\n<<: {resources: [a.yaml]}\n`,
       'app/a.yaml': configMap('a'),
     }
     expect(await objectsOf(merged, recipe)).toMatchObject([{ metadata: { name: 'a' } }])
@@ -365,20 +365,22 @@ test('S19: a hostile kustomization fails alone', async () => {
   ])
 })
 
-test('S24: nothing is fetched', async () => {
+test('S24: Kustomize itself fetches nothing', async () => {
   let requests = 0
   const server = createServer((_, response) => response.end(configMap(`a${requests++}`)))
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve))
   onTestFinished(() => void server.close())
-  const url = `HTTP://127.0.0.1:${server.address().port}/a.yaml`
+  const url = `HTTP://127.0.0.1:${server.address().port}/files/a.yaml`
 
   for (const field of [
     { resources: [url] },
     { transformers: [url] },
+    { components: [url] },
+    { openapi: { path: url } },
     { patchesStrategicMerge: [url] },
     { configMapGenerator: [{ name: 'a', files: [`key=${url}`] }] },
   ]) {
-    expect(await failureOf({ 'app/kustomization.yaml': toYaml(field) })).toContain('is remote')
+    expect(await failureOf({ 'app/kustomization.yaml': toYaml(field) })).toContain('none can be fetched here')
   }
   expect(requests).toBe(0)
 })

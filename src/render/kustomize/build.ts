@@ -1,33 +1,52 @@
 import { renderError } from '../../delivery/failure.ts'
 import type { KustomizeOptions } from '../../delivery/recipe.ts'
+import { digestOf } from '../../manifest/json.ts'
 import { type Manifest, parseManifests } from '../../manifest/manifests.ts'
-import { decodeText, parseYaml } from '../../manifest/yaml.ts'
+import { parseYaml } from '../../manifest/yaml.ts'
 import { expandGlob, isGlob } from '../expand-glob.ts'
 import type { Inputs } from '../inputs.ts'
 import { manifestsFrom } from '../output.ts'
 import type { Job, RunOptions, Walked } from '../renderer.ts'
 import { inWorkspace, runTool, versionOf } from '../workspace.ts'
+import { isRemote } from './address.ts'
 import { editKustomization } from './edits.ts'
+import {
+  helmFailure,
+  helmFlags,
+  inspectCharts,
+  type Inspected,
+  mayReadClock,
+  visibleCapabilities,
+} from './helm.ts'
 import { handOver } from './kustomization.ts'
-import { type Build, isRemote, walkKustomization } from './walk.ts'
+import { type Build, textOf, walkKustomization } from './walk.ts'
 
-export async function prepareKustomize({ inputs, folder, recipe }: Job): Promise<Walked> {
+export async function prepareKustomize(job: Job): Promise<Walked> {
+  const { inputs, folder, recipe, capabilities } = job
   const options = { ...recipe.kustomize, components: await findComponents(inputs, folder, recipe.kustomize) }
-  const build = await walkKustomization(inputs, folder, (top, file) => editKustomization(top, options, file))
+  const build = await walkKustomization(job, (top, file) => editKustomization(top, options, file))
   const restrictor = options.loadFromAnywhere ? 'LoadRestrictionsNone' : 'LoadRestrictionsRootOnly'
-  const args = ['build', `--load-restrictor=${restrictor}`, inWorkspace(folder)]
+  // Allowing Helm costs nothing until a chart is met.
+  const forHelm = build.charts.length > 0 ? visibleCapabilities(options, capabilities) : undefined
 
-  async function run({ signal }: RunOptions): Promise<Manifest[]> {
-    await checkYaml(inputs, build, signal)
-    const replaced = new Map(
-      [...build.documents].map(([path, documents]) => [inWorkspace(path), handOver(documents)]),
-    )
-    const outcome = await runTool({ program: 'kustomize', args, inputs, replaced }, signal)
+  let inspecting: Promise<Inspected> | undefined
+  const inspected = (): Promise<Inspected> => (inspecting ??= inspectCharts(build.charts))
+
+  async function run({ signal, skewClock }: RunOptions): Promise<Manifest[]> {
+    await checkYaml(build, signal)
+    const charts = await inspected()
+    const flags = forHelm ? await helmFlags(forHelm) : []
+    const args = ['build', `--load-restrictor=${restrictor}`, ...flags, inWorkspace(folder)]
+    const replaced = new Map([...build.documents].map(([path, documents]) => [path, handOver(documents)]))
+    const outcome = await runTool({ program: 'kustomize', args, inputs, replaced, skewClock }, signal)
     if ('output' in outcome) return manifestsFrom(build.file, outcome.output)
-    throw await explain(outcome.complaint, inputs, build)
+    throw helmFailure(outcome.stderr, charts) ?? (await explain(outcome.complaint, build))
   }
 
-  return { circumstances: await versionOf('kustomize'), run }
+  const version = await versionOf('kustomize')
+  if (!forHelm) return { circumstances: version, run }
+  const circumstances = [version, await versionOf('helm'), digestOf(forHelm)]
+  return { circumstances, mayVary: true, readsClock: async () => mayReadClock(await inspected(), build), run }
 }
 
 /** The components that the options add, with globs expanded. The walk reports any that is missing. */
@@ -46,25 +65,24 @@ async function findComponents(inputs: Inputs, folder: string, options: Kustomize
 }
 
 /** Kustomize counts lines from the start of a document, and expands aliases without any limit. */
-async function checkYaml(inputs: Inputs, build: Build, signal: AbortSignal | undefined): Promise<void> {
-  const resources = [...build.resources.values()].map(({ file }) => file)
-  for (const file of [...resources, ...build.yamlFiles.values()]) {
+async function checkYaml(build: Build, signal: AbortSignal | undefined): Promise<void> {
+  for (const located of [...build.resources.values(), ...build.yamlFiles.values()]) {
     signal?.throwIfAborted()
-    parseYaml(decodeText(await inputs.read(file)), file.path)
+    parseYaml(await textOf(located), located.name)
   }
   for (const { text, place } of build.inlineYaml) parseYaml(text, place)
 }
 
-async function explain(complaint: string, inputs: Inputs, build: Build): Promise<Error> {
+async function explain(complaint: string, build: Build): Promise<Error> {
   // Where Kustomize blames a file of objects, reading it here gives the line as well.
-  for (const { file, reference } of build.resources.values()) {
-    if (!complaint.includes(`resources from '${reference}'`)) continue
-    parseManifests(decodeText(await inputs.read(file)), file.path)
+  for (const located of build.resources.values()) {
+    if (complaint.includes(`resources from '${located.text}'`))
+      parseManifests(await textOf(located), located.name)
   }
 
   const problem = complaint
     // Each base is first tried as a file, and that failure is repeated at every level.
     .replace(/accumulating resources: accumulation err='.*? must resolve to a file': /g, '')
     .replace(/literal sources .*/s, 'each literal of a generator must be written as key=value')
-  return renderError(`${build.file}: ${problem}`)
+  return renderError(`${build.file}: ${build.layout.withAddresses(problem)}`)
 }

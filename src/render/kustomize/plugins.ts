@@ -47,7 +47,8 @@ export function shapeOfPlugin({ apiVersion, kind }: KubeObject, file: string): S
   const shape = apiVersion === 'builtin' ? BUILT_IN_PLUGINS.get(kind) : undefined
   if (shape) return shape
   throw renderError(
-    `${file}: ${kind} (${apiVersion}) is not built into Kustomize, and other plugins are not run`,
+    `${file}: ${kind} (${apiVersion}) is not built into Kustomize, and other plugins are not run: ` +
+      '--enable-alpha-plugins and --enable-exec are not supported. Run Kustomize from a config management plugin',
   )
 }
 

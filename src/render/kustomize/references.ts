@@ -6,6 +6,7 @@ import { fieldName } from './kustomization.ts'
 export type Role =
   /** A file of objects, or a folder with a kustomization. */
   | 'resource'
+  | 'component'
   /** A file or folder of plugin configurations, or one written in place. */
   | 'plugin'
   | 'yaml'
@@ -15,7 +16,6 @@ export type Role =
   | 'data'
   /** The same, with an optional `key=` before it. */
   | 'keyedData'
-  | 'chart'
 
 /** Where the references are. A list is looked through, so it has the shape of its entries. */
 export interface Shape {
@@ -31,12 +31,14 @@ export interface Reference {
 
 const PATCH: Shape = { path: 'yaml', patch: 'inlineYaml' }
 const GENERATOR: Shape = { files: 'keyedData', envs: 'data', env: 'data' }
+/** The chart itself is found by several fields together, before these are followed. */
+const CHART: Shape = { valuesFile: 'yaml', additionalValuesFiles: 'yaml' }
 const REPLACEMENTS: Shape = { replacements: { path: 'yaml' } }
 
 export const KUSTOMIZATION: Shape = {
   resources: 'resource',
   bases: 'resource',
-  components: 'resource',
+  components: 'component',
   crds: 'data',
   configurations: 'yaml',
   openapi: { path: 'data' },
@@ -48,17 +50,18 @@ export const KUSTOMIZATION: Shape = {
   patchesStrategicMerge: 'yamlOrInline',
   configMapGenerator: GENERATOR,
   secretGenerator: GENERATOR,
-  helmCharts: { name: 'chart' },
-  helmChartInflationGenerator: { chartName: 'chart' },
+  helmCharts: CHART,
   ...REPLACEMENTS,
 }
+
+export const CHART_PLUGIN = 'HelmChartInflationGenerator'
 
 /** By kind. One that is not listed is refused, as there is no knowing what it reads. */
 export const BUILT_IN_PLUGINS = new Map<string, Shape>([
   ['AnnotationsTransformer', {}],
   ['ConfigMapGenerator', GENERATOR],
   ['HashTransformer', {}],
-  ['HelmChartInflationGenerator', { name: 'chart' }],
+  [CHART_PLUGIN, CHART],
   ['IAMPolicyGenerator', {}],
   ['ImageTagTransformer', {}],
   ['LabelTransformer', {}],

@@ -1,101 +1,111 @@
 // Follows a kustomization to everything that Kustomize would read for it.
+import { posix } from 'node:path'
 import { renderError } from '../../delivery/failure.ts'
-import { type JsonMap, sameJson } from '../../manifest/json.ts'
+import { canonicalJson, type JsonMap, sameJson } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { decodeText } from '../../manifest/yaml.ts'
-import { type Found, type InputFile, type Inputs, shown } from '../inputs.ts'
-import { MAX_KUSTOMIZATIONS, MIB, pastLimit } from '../limits.ts'
+import type { Found, InputFile } from '../inputs.ts'
+import { MAX_KUSTOMIZATIONS, MAX_REMOTE_DEPTH, MIB, pastLimit } from '../limits.ts'
 import { rememberByDigest } from '../remember.ts'
+import type { Job } from '../renderer.ts'
+import { inWorkspace } from '../workspace.ts'
+import { isHttp, isRemote, isUrl, showReference, type Way, waysToFetch } from './address.ts'
+import { chartsIn, checkChart } from './chart-fields.ts'
+import { Charts, type UsedChart } from './charts.ts'
 import { handOver, KUSTOMIZATION_NAMES, parseKustomization } from './kustomization.ts'
+import { Layout, type Located, nameOf, pathBetween, type Spot } from './layout.ts'
 import { checkOnlyGathers, parsePlugins, shapeOfPlugin } from './plugins.ts'
-import { KUSTOMIZATION, type Reference, rewriteReferences } from './references.ts'
+import { CHART_PLUGIN, KUSTOMIZATION, type Reference, rewriteReferences, type Shape } from './references.ts'
+import { about, fetchAhead, Remotes } from './remotes.ts'
 
+/** Its maps are by path in the workspace. */
 export interface Build {
   /** The path of the top kustomization. */
   file: string
-  /** What Kustomize is given in the place of each kustomization and plugin configuration, by path. */
+  /** What Kustomize is given in the place of each kustomization and plugin configuration. */
   documents: Map<string, JsonMap[]>
-  /** Files of objects, and how a kustomization names each. */
-  resources: Map<string, { file: InputFile; reference: string }>
+  /** Files of objects, and how Kustomize is told of each. */
+  resources: Map<string, Located & { text: string }>
   /** The other YAML that Kustomize will parse. */
-  yamlFiles: Map<string, InputFile>
+  yamlFiles: Map<string, Located>
   inlineYaml: { text: string; place: string }[]
+  charts: UsedChart[]
+  layout: Layout
 }
 
 export type Edit = (kustomization: JsonMap, file: string) => JsonMap
 
 /** Where a reference is written, and the folder that it is relative to. */
-interface Place {
+interface Place extends Spot {
   file: string
-  folder: string
   /** Inside a folder of plugin configurations: the folder of the kustomization that runs them. */
-  pluginsOf?: string
+  pluginsOf?: Spot
 }
-
-const URL_START = /^(?:https?:|(?:git::)?[a-z]+:\/\/)/i
-/** Kustomize tries these as local paths first. */
-const GIT_ADDRESS = /^(?:git::|[a-z][a-z\d-]*@[^/:]+[/:]|github\.com[/:])/i
 
 const kustomizations = rememberByDigest<JsonMap>(4 * MIB)
 const pluginFiles = rememberByDigest<KubeObject[]>(MIB)
 
-export function isRemote(reference: string): boolean {
-  return URL_START.test(reference) || GIT_ADDRESS.test(reference)
-}
-
 /** `edit` is applied to the top kustomization before its references are followed. */
-export async function walkKustomization(inputs: Inputs, folder: string, edit: Edit): Promise<Build> {
-  const walk = new Walk(inputs)
-  return { file: await walk.kustomization(folder, undefined, edit), ...walk.found }
+export async function walkKustomization(job: Job, edit: Edit): Promise<Build> {
+  const walk = new Walk(job)
+  const top = { repository: { inputs: job.inputs, depth: 0 }, folder: job.folder }
+  return { file: await walk.kustomization(top, undefined, edit), ...walk.found }
 }
 
 class Walk {
-  readonly found: Omit<Build, 'file'> = {
-    documents: new Map(),
-    resources: new Map(),
-    yamlFiles: new Map(),
-    inlineYaml: [],
-  }
-  readonly #inputs: Inputs
+  readonly found: Omit<Build, 'file'>
+  readonly #remotes: Remotes
+  readonly #charts: Charts
   /** The folders being walked, outermost first. */
-  readonly #trail: string[] = []
+  readonly #trail: Spot[] = []
   /** How many builds each finished folder costs. Kustomize repeats them; this walk need not. */
   readonly #costs = new Map<string, number>()
   #builds = 0
 
-  constructor(inputs: Inputs) {
-    this.#inputs = inputs
-  }
-
-  async kustomization(folder: string, pluginsOf: string | undefined, edit?: Edit): Promise<string> {
-    const input = await this.#kustomizationIn(folder)
-    const file = input.path
-    const parsed = await kustomizations(input, async () => parseKustomization(await this.#text(input), file))
-    if (pluginsOf !== undefined) checkOnlyGathers(parsed, file)
-
-    this.#trail.push(folder)
-    const rewritten = await rewriteReferences(
-      edit?.(parsed, file) ?? parsed,
-      KUSTOMIZATION,
-      file,
-      (reference) => this.#follow(reference, { file, folder, pluginsOf }),
-    )
-    this.#trail.pop()
-    this.#replace(file, [rewritten])
-    return file
-  }
-
-  async #kustomizationIn(folder: string): Promise<InputFile> {
-    const files: InputFile[] = []
-    for (const name of KUSTOMIZATION_NAMES) {
-      const found = await this.#inputs.find(folder, name, `${name} in "${shown(folder)}"`)
-      if (found?.type === 'file') files.push(found)
+  constructor({ fetch, recipe }: Job) {
+    this.#remotes = new Remotes(fetch)
+    this.#charts = new Charts(this.#remotes, recipe.kustomize.enableHelm ?? false)
+    this.found = {
+      documents: new Map(),
+      resources: new Map(),
+      yamlFiles: new Map(),
+      inlineYaml: [],
+      charts: this.#charts.used,
+      layout: new Layout(),
     }
-    const [file, second] = files
-    if (!file) throw renderError(`the folder "${shown(folder)}" has no kustomization.yaml`)
-    if (second) throw renderError(`${file.path} and ${second.path} are both kustomizations. Keep one`)
-    this.#inputs.add(file)
+  }
+
+  async kustomization(spot: Spot, pluginsOf: Spot | undefined, edit?: Edit): Promise<string> {
+    const located = await kustomizationIn(spot)
+    const file = located.name
+    const parsed = await kustomizations(located.file, async () =>
+      parseKustomization(await textOf(located), file),
+    )
+    if (pluginsOf) checkOnlyGathers(parsed, file)
+
+    let document = edit?.(parsed, file) ?? parsed
+    const helm = chartsIn(document, file)
+    if (helm) {
+      const { charts, chartHome } = await this.#charts.add(helm.charts, helm.home, spot, file)
+      document = { ...helm.rest, helmCharts: charts, helmGlobals: { chartHome } }
+    }
+
+    this.#trail.push(spot)
+    const rewritten = await this.#rewrite(document, KUSTOMIZATION, { ...spot, file, pluginsOf })
+    this.#trail.pop()
+    this.#replace(located, [rewritten])
     return file
+  }
+
+  async #rewrite(document: JsonMap, shape: Shape, place: Place): Promise<JsonMap> {
+    const fetches: (() => Promise<unknown>)[] = []
+    await rewriteReferences(document, shape, place.file, async (reference) => {
+      const ways = await waysOf(reference, place)
+      if (ways) fetches.push(() => this.#remotes.resolve(pathIn(reference), ways))
+      return reference.text
+    })
+    await fetchAhead(fetches)
+    return rewriteReferences(document, shape, place.file, (reference) => this.#follow(reference, place))
   }
 
   /** Gives the text that Kustomize is to see in the reference's place. */
@@ -104,65 +114,69 @@ class Walk {
     const inline = `${place.file} (inline text in ${field})`
     switch (role) {
       case 'resource':
-        await this.#include(reference, place, place.pluginsOf)
-        return text
+      case 'component':
+        return this.#include(reference, place, place.pluginsOf)
       case 'plugin':
         // Whatever has a colon may be YAML to Kustomize, even if a file has that name.
         if (text.includes(':') && !isRemote(text)) {
           return handOver(await this.#plugins(parsePlugins(text, inline), { ...place, file: inline }))
         }
-        await this.#include(reference, place, place.folder)
-        return text
+        return this.#include(reference, place, place)
       case 'yaml':
       case 'yamlOrInline': {
         // Inline text is looked up too: Kustomize would try it as a path if it failed to parse.
-        const mayBeInline = role === 'yamlOrInline' && text.includes(':')
-        if (mayBeInline && !(await this.#find(reference, place))) {
+        const mayBeInline = role === 'yamlOrInline' && text.includes(':') && !isUrl(text)
+        if (mayBeInline && !(await find(reference, place))) {
           this.found.inlineYaml.push({ text, place: inline })
-        } else {
-          const file = await this.#file(reference, place)
-          this.found.yamlFiles.set(file.path, file)
+          return text
         }
-        return text
+        const located = await this.#file(reference, place)
+        this.found.yamlFiles.set(keyOf(located), located)
+        return located.text
       }
       case 'inlineYaml':
         this.found.inlineYaml.push({ text, place: inline })
         return text
       case 'data':
-        await this.#file(reference, place)
-        return text
-      case 'keyedData':
-        await this.#file({ ...reference, text: text.slice(text.indexOf('=') + 1) }, place)
-        return text
-      case 'chart':
-        throw renderError(
-          `${place.file}: Helm charts in a kustomization (helmCharts) are not supported yet. ` +
-            `Deliver the chart "${text}" as a source of its own`,
-        )
+        return (await this.#file(reference, place)).text
+      case 'keyedData': {
+        const path = pathIn(reference)
+        const located = await this.#file({ ...reference, role: 'data', text: path }, place)
+        if (located.text === path) return text
+        return (text.slice(0, -path.length) || `${posix.basename(located.name)}=`) + located.text
+      }
     }
   }
 
-  async #include(reference: Reference, place: Place, pluginsOf: string | undefined): Promise<void> {
-    const found = await this.#existing(reference, place)
-    if (found.type === 'directory') return this.#includeFolder(found.path, pluginsOf, place)
-
-    const file = found.path
-    this.#inputs.add(found)
-    if (pluginsOf === undefined) {
-      this.found.resources.set(file, { file: found, reference: reference.text })
-    } else {
-      const plugins = await pluginFiles(found, async () => parsePlugins(await this.#text(found), file))
-      this.#replace(file, await this.#plugins(plugins, { file, folder: pluginsOf }))
+  async #include(reference: Reference, place: Place, pluginsOf: Spot | undefined): Promise<string> {
+    const target = await this.#locate(reference, place)
+    if ('folder' in target) {
+      await this.#includeFolder(target, pluginsOf, place)
+      return target.repository === place.repository ? reference.text : pathBetween(place, target)
     }
+
+    if (pluginsOf) {
+      const file = target.name
+      const plugins = await pluginFiles(target.file, async () => parsePlugins(await textOf(target), file))
+      this.#replace(target, await this.#plugins(plugins, { ...pluginsOf, file, pluginsOf: undefined }))
+    } else this.found.resources.set(keyOf(target), target)
+    return target.text
   }
 
-  async #includeFolder(folder: string, pluginsOf: string | undefined, { file }: Place): Promise<void> {
-    if (this.#trail.includes(folder)) {
-      const cycle = [...this.#trail.slice(this.#trail.indexOf(folder)), folder]
-      throw renderError(`${file}: kustomizations include each other: ${cycle.map(shown).join(' → ')}`)
+  async #includeFolder(spot: Spot, pluginsOf: Spot | undefined, { file }: Place): Promise<void> {
+    const idOf = ({ repository, folder }: Spot): string => canonicalJson([repository.source ?? null, folder])
+    const start = this.#trail.findIndex((outer) => outer.folder === spot.folder && idOf(outer) === idOf(spot))
+    if (start >= 0) {
+      const cycle = [...this.#trail.slice(start), spot].map(({ repository, folder }) =>
+        nameOf(repository, folder),
+      )
+      throw renderError(`${file}: kustomizations include each other: ${cycle.join(' → ')}`)
+    }
+    if (spot.repository.depth > MAX_REMOTE_DEPTH) {
+      throw pastLimit(`${file}: remote bases are nested more than ${MAX_REMOTE_DEPTH} deep`)
     }
 
-    const key = JSON.stringify([folder, pluginsOf])
+    const key = JSON.stringify([spot, pluginsOf].map((each) => [each?.repository.inputs.root, each?.folder]))
     const cost = this.#costs.get(key)
     const before = this.#builds
     this.#builds += cost ?? 1
@@ -170,60 +184,125 @@ class Walk {
       throw pastLimit(`${file}: bases and components are included more than ${MAX_KUSTOMIZATIONS} times`)
     }
     if (cost !== undefined) return
-    await this.kustomization(folder, pluginsOf)
+    await this.kustomization(spot, pluginsOf)
     this.#costs.set(key, this.#builds - before)
   }
 
   async #plugins(plugins: KubeObject[], place: Place): Promise<JsonMap[]> {
-    const follow = (reference: Reference): Promise<string> => this.#follow(reference, place)
     const rewritten: JsonMap[] = []
     for (const plugin of plugins) {
-      rewritten.push(await rewriteReferences(plugin, shapeOfPlugin(plugin, place.file), place.file, follow))
+      const shape = shapeOfPlugin(plugin, place.file)
+      let document: JsonMap = plugin
+      if (plugin.kind === CHART_PLUGIN) {
+        const fields = checkChart(plugin, place.file)
+        const { charts, chartHome } = await this.#charts.add([fields], fields.chartHome, place, place.file)
+        document = { ...charts[0], chartHome }
+      }
+      rewritten.push(await this.#rewrite(document, shape, place))
     }
     return rewritten
   }
 
-  async #file(reference: Reference, place: Place): Promise<InputFile> {
-    const found = await this.#existing(reference, place)
-    if (found.type !== 'file') throw renderError(`${subjectOf(reference, place)} is a folder, not a file`)
-    this.#inputs.add(found)
-    return found
+  async #file(reference: Reference, place: Place): Promise<Located & { text: string }> {
+    const target = await this.#locate(reference, place)
+    if ('folder' in target) throw renderError(`${subjectOf(reference, place)} is a folder, not a file`)
+    return target
   }
 
-  async #existing(reference: Reference, place: Place): Promise<Found> {
-    const found = await this.#find(reference, place)
-    if (found) return found
-    if (isRemote(reference.text)) throw remoteError(reference, place)
-    throw renderError(`${subjectOf(reference, place)} does not exist`)
+  /** A folder, or a file, which is added to the inputs. */
+  async #locate(reference: Reference, place: Place): Promise<Spot | (Located & { text: string })> {
+    const { text } = reference
+    const subject = subjectOf(reference, place)
+    const ways = await waysOf(reference, place)
+    if (!ways) return locateInTree(reference, place)
+
+    const fetched = await about(subject, this.#remotes.resolve(text, ways))
+    if ('file' in fetched) return this.found.layout.download(place, text, fetched)
+    const repository = this.found.layout.repository(place.repository, fetched.source, fetched.tree)
+    const found = await repository.inputs.find('', fetched.path, subject)
+    if (found?.type === 'directory') return { repository, folder: found.path }
+    throw renderError(
+      found
+        ? `${subject} is a file in a repository. Name a folder with a kustomization, or the file's own URL`
+        : `${subject} does not exist at ${fetched.source.revision}`,
+    )
   }
 
-  #find(reference: Reference, place: Place): Promise<Found | undefined> {
-    if (URL_START.test(reference.text)) throw remoteError(reference, place)
-    return this.#inputs.find(place.folder, reference.text, subjectOf(reference, place))
-  }
-
-  async #text(file: InputFile): Promise<string> {
-    return decodeText(await this.#inputs.read(file))
-  }
-
-  #replace(file: string, documents: JsonMap[]): void {
-    const earlier = this.found.documents.get(file)
+  #replace(located: Located, documents: JsonMap[]): void {
+    const earlier = this.found.documents.get(keyOf(located))
     // A link can share the top kustomization with another folder, where its edits were never followed.
     if (earlier && !sameJson(earlier, documents)) {
-      throw renderError(`${file} is used twice, with different options. Give each use its own copy`)
+      throw renderError(`${located.name} is used twice, with different options. Give each use its own copy`)
     }
-    this.found.documents.set(file, documents)
+    this.found.documents.set(keyOf(located), documents)
   }
+}
+
+/** How to fetch it, or undefined if it is not to be fetched. */
+async function waysOf(reference: Reference, place: Place): Promise<Way[] | undefined> {
+  const { role, text } = reference
+  if (role === 'inlineYaml') return undefined
+  if (role === 'component') return isRemote(text) ? ['git'] : undefined
+  if (role !== 'resource' && role !== 'plugin') return isHttp(pathIn(reference)) ? ['download'] : undefined
+  // A local file comes before an address that has no scheme, but a local folder does not.
+  const isFetched = isUrl(text) || (isRemote(text) && (await find(reference, place))?.type !== 'file')
+  return isFetched ? waysToFetch(text) : undefined
+}
+
+/** Without the `key=` that a generator's file may have. */
+function pathIn({ role, text }: Reference): string {
+  return role === 'keyedData' && !isUrl(text) ? text.slice(text.indexOf('=') + 1) : text
+}
+
+async function kustomizationIn({ repository, folder }: Spot): Promise<Located> {
+  const { inputs } = repository
+  const files: InputFile[] = []
+  for (const name of KUSTOMIZATION_NAMES) {
+    const found = await inputs.find(folder, name, `${name} in "${nameOf(repository, folder)}"`)
+    if (found?.type === 'file') files.push(found)
+  }
+  const [file, second] = files
+  if (!file) throw renderError(`the folder "${nameOf(repository, folder)}" has no kustomization.yaml`)
+  const name = nameOf(repository, file.path)
+  if (second) throw renderError(`${name} and ${second.path} are both kustomizations. Keep one`)
+  inputs.add(file)
+  return { inputs, file, name }
+}
+
+async function locateInTree(
+  reference: Reference,
+  place: Place,
+): Promise<Spot | (Located & { text: string })> {
+  const { repository, folder } = place
+  const { text } = reference
+  const subject = subjectOf(reference, place)
+  const found = isUrl(text) ? undefined : await find(reference, place)
+  if (!found) {
+    throw renderError(
+      `${subject} ${isRemote(text) ? 'must be a path, or an http or https URL' : 'does not exist'}`,
+    )
+  }
+  if (found.type === 'directory') return { repository, folder: found.path }
+  // Kustomize never lifts this rule for a clone, but here it cannot tell that it is in one.
+  if (repository.source && folder && !found.path.startsWith(`${folder}/`)) {
+    throw renderError(`${subject} is outside its kustomization's folder, which a remote base may never read`)
+  }
+  repository.inputs.add(found)
+  return { inputs: repository.inputs, file: found, name: nameOf(repository, found.path), text }
+}
+
+function find(reference: Reference, place: Place): Promise<Found | undefined> {
+  return place.repository.inputs.find(place.folder, reference.text, subjectOf(reference, place))
+}
+
+export async function textOf({ inputs, file }: Located): Promise<string> {
+  return decodeText(await inputs.read(file))
+}
+
+function keyOf({ inputs, file }: Located): string {
+  return inWorkspace(file.path, inputs.root)
 }
 
 function subjectOf({ field, text }: Reference, { file }: Place): string {
-  // An address may carry a login before its host, or a token in its query.
-  const safe = isRemote(text) ? text.replace(/\/\/[^/]*@/, '//').replace(/\?.*/s, '') : text
-  return `${file}: ${field} "${safe.split('\n', 1)[0]}"`
-}
-
-function remoteError(reference: Reference, place: Place): Error {
-  return renderError(
-    `${subjectOf(reference, place)} is remote, which is not supported yet. Copy it into the repository`,
-  )
+  return `${file}: ${field} "${showReference(text)}"`
 }
