@@ -67,7 +67,7 @@ async function evaluate(
   }
 }
 
-async function start(): Promise<{ worker: Worker }> {
+async function start(): Promise<NonNullable<typeof running>> {
   const worker = new Worker(WORKER, {
     eval: true,
     env: {},
