@@ -18,6 +18,7 @@ const ORDER = [
   'sync',
   'engine',
   'dialects',
+  'preview',
   'sandbox',
   'server',
   'cli',

@@ -1,11 +1,11 @@
 // The resources in files that are named on the command line.
 import { readFile, stat } from 'node:fs/promises'
-import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { Failure, messageOf } from '../delivery/failure.ts'
 import { type Manifest, parseManifests } from '../manifest/manifests.ts'
 import { decodeText } from '../manifest/yaml.ts'
-import { prepareRender } from '../render/render.ts'
+import { placeOf } from '../preview/checkout.ts'
+import { manifestsAt } from '../preview/given.ts'
 import { folderSnapshot } from '../source/folder.ts'
 
 export async function readManifests(paths: string[]): Promise<Manifest[]> {
@@ -23,19 +23,15 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
+export function shownPath(path: string): string {
+  return path === '-' ? 'standard input' : path
+}
+
 async function readPath(path: string): Promise<Manifest[]> {
   const found = await stat(path).catch(() => undefined)
-  if (!found?.isDirectory())
-    return parseManifests(await readText(path), path === '-' ? 'standard input' : path)
+  if (!found?.isDirectory()) return parseManifests(await readText(path), shownPath(path))
 
-  // A folder is read as an Application would read it, so it may also be a kustomization or a chart.
-  const { tree } = await folderSnapshot(path)
-  const recipe = {
-    path: '.',
-    directory: { recurse: true },
-    helm: { releaseName: 'release', namespace: '' },
-    kustomize: {},
-  }
-  const manifests = await (await prepareRender({ tree, recipe })).run()
-  return manifests.map((manifest) => ({ ...manifest, file: join(path, manifest.file) }))
+  // Within its whole checkout, so that a kustomization finds a base beside its folder.
+  const place = placeOf(path) ?? { root: path, path: '' }
+  return (await manifestsAt((await folderSnapshot(place.root)).tree, place.path, path)) ?? []
 }

@@ -2,15 +2,8 @@
 import { Command, Option } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
 import { addAppCommands } from './app/program.ts'
-import {
-  DEFAULT_NAMESPACE,
-  examples,
-  listenAddress,
-  outputOption,
-  pairs,
-  sourceOptions,
-  wholeNumber,
-} from './flags.ts'
+import { DEFAULT_NAMESPACE, examples, listenAddress, sourceOptions, wholeNumber } from './flags.ts'
+import { addPreviewCommands } from './preview-program.ts'
 
 export function createProgram(): Command {
   const program = new Command('lading')
@@ -73,17 +66,7 @@ export function createProgram(): Command {
     .action(async (flags) => (await import('./plugin-server.ts')).pluginServer(flags))
 
   addAppCommands(program.command('app').description('List, create, sync, compare and delete Applications'))
-
-  sourceOptions(program.command('render'))
-    .description('Print the objects that Applications deliver, with no cluster')
-    .argument('<file...>', 'files or folders of Applications, or - for standard input')
-    .option('--repo <url=folder>', 'read a repository from a local folder, as it is on disk', pairs)
-    .option('--show-secrets', "print Secrets' values")
-    .addOption(outputOption())
-    .addHelpText('after', examples('lading render apps/web.yaml --repo https://git.example.com/shop.git=.'))
-    .action(async (files, _flags, command) =>
-      (await import('./render.ts')).render(files, command.optsWithGlobals()),
-    )
+  addPreviewCommands(program)
 
   return program
 }

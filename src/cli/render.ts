@@ -1,69 +1,75 @@
-import { randomBytes } from 'node:crypto'
 import { Failure } from '../delivery/failure.ts'
-import { type Configuration, toConfiguration } from '../dialects/argocd/configuration.ts'
-import { isApplication } from '../dialects/argocd/kinds.ts'
-import { translateOffline } from '../dialects/argocd/offline.ts'
-import { describeGap } from '../dialects/argocd/support.ts'
-import type { Workshop } from '../engine/prepare.ts'
-import { Renders } from '../engine/renders.ts'
-import type { Manifest } from '../manifest/manifests.ts'
+import { inTurn } from '../engine/render-turns.ts'
 import { mask } from '../manifest/mask.ts'
 import type { KubeObject } from '../manifest/object.ts'
-import { isBuiltInNamespaced } from '../manifest/scopes.ts'
 import { toYaml } from '../manifest/yaml.ts'
-import { fingerprinter } from '../plan/fingerprint.ts'
-import { createLog } from '../system/log.ts'
+import { ARGO_CD } from '../preview/argocd.ts'
+import { delivered, Studio } from '../preview/studio.ts'
+import { type Application, asFailure, survey, warningsAbout } from '../preview/survey.ts'
+import { findIneffectiveOverrides } from '../render/overrides/overrides.ts'
 import { readManifests } from './files.ts'
-import type { ClusterFlags, OutputFlags, SourceFlags } from './flags.ts'
 import { printData, say } from './output.ts'
+import { type PreviewFlags, studioOptions, warn } from './preview.ts'
 import { withWorkshop } from './sources.ts'
 
-interface RenderFlags extends ClusterFlags, SourceFlags, OutputFlags {
-  repo?: [string, string][]
+interface RenderFlags extends PreviewFlags {
   showSecrets?: boolean
+  lint?: boolean
 }
 
 export async function render(paths: string[], flags: RenderFlags): Promise<void> {
-  const manifests = await readManifests(paths)
-  const applications = manifests.filter(({ object }) => isApplication(object))
-  if (applications.length === 0) throw new Failure(`no Application was found in ${paths.join(', ')}`)
-  const configuration = toConfiguration(
-    flags.namespace ?? '',
-    manifests.map(({ object }) => object),
+  const given = await readManifests(paths)
+  const reader = ARGO_CD.reader(
+    given.map(({ object }) => object),
+    flags,
   )
+  const studio = new Studio({ ...studioOptions(flags), telltales: ARGO_CD.telltales, watchClock: false })
 
-  const rendered = await withWorkshop(flags, flags.repo ?? [], (workshop) =>
-    Promise.all(applications.map((application) => renderApplication(application, configuration, workshop))),
-  )
-  const items = rendered.flat().map((object) => (flags.showSecrets ? object : mask(object)))
-  if (!printData({ apiVersion: 'v1', kind: 'List', items }, flags.output)) {
-    process.stdout.write(items.map((object) => `---\n${toYaml(object)}`).join(''))
-  }
+  await withWorkshop(flags, flags.repo ?? [], async (workshop) => {
+    const { applications, warnings } = await survey(given, { reader, studio, workshop, renderAll: true })
+    warn([...warnings, ...applications.flatMap(warningsAbout)])
+    if (applications.length === 0) throw new Failure(`no ${ARGO_CD.noun} was found in ${paths.join(', ')}`)
+
+    const failed = applications.filter(({ failure }) => failure)
+    for (const { title, failure } of failed) say(`error: ${title}: ${failure?.message}`)
+    if (failed.length > 0) {
+      // Part of the objects could be taken for all of them by whatever reads the output.
+      process.exitCode = 2
+      return
+    }
+
+    const objects = (await Promise.all(applications.map(objectsOf))).flat()
+    const items = flags.showSecrets ? objects : objects.map((object) => mask(object))
+    if (!printData({ apiVersion: 'v1', kind: 'List', items }, flags.output)) {
+      process.stdout.write(items.map((object) => `---\n${toYaml(object)}`).join(''))
+    }
+    if (flags.lint) await lint(applications)
+  })
 }
 
-async function renderApplication(
-  { object, file, line }: Manifest,
-  configuration: Configuration,
-  workshop: Workshop,
-): Promise<KubeObject[]> {
-  const where = `Application ${object.metadata.name} (${file}:${line})`
-  const { delivery, gaps } = translateOffline(object, configuration)
-  const { inputs, rules, invalid } = delivery
-  try {
-    if (invalid) throw new Failure(invalid)
-    for (const gap of gaps) say(`warning: ${where}: ${describeGap(gap)}`)
-    const snapshots = await Promise.all(
-      inputs.map(({ source }) => workshop.sources.snapshot(source, rules.keyring, { since: 0 })),
-    )
-    const target = { isNamespaced: isBuiltInNamespaced, fingerprint: fingerprinter(randomBytes(32)) }
-    const { wanted } = await new Renders(workshop, createLog('silent')).render(
-      delivery,
-      inputs,
-      snapshots,
-      target,
-    )
-    return [...wanted.objects, ...wanted.hooks].map((desired) => desired.object)
-  } catch (error) {
-    throw error instanceof Failure ? new Failure(`${where}: ${error.message}`, { cause: error }) : error
+async function objectsOf({ delivery, draft }: Application): Promise<KubeObject[]> {
+  const manifests = (await draft?.render())?.flatMap((generation) => generation.manifests) ?? []
+  return delivered(delivery, manifests).map(({ object }) => object)
+}
+
+async function lint(applications: Application[]): Promise<void> {
+  const results = await Promise.all(
+    applications.flatMap(({ title, draft }) =>
+      (draft?.parts ?? []).map(async ({ request }) => ({
+        title,
+        found: await findIneffectiveOverrides(request, { valuesKeys: true, inTurn }).catch(asFailure),
+      })),
+    ),
+  )
+  for (const { title, found } of results) {
+    if (found instanceof Failure) {
+      say(`error: ${title}: its overrides cannot be tested: ${found.message}`)
+      process.exitCode = 2
+      continue
+    }
+    for (const { message } of found.ineffective) say(`ineffective: ${title}: ${message}`)
+    if (found.ineffective.length > 0) process.exitCode ??= 1
+    if (found.unchecked.length > 0)
+      say(`warning: ${title}: the limit on renders left these untested: ${found.unchecked.join(', ')}`)
   }
 }

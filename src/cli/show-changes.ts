@@ -2,6 +2,7 @@
 import { structuredPatch } from 'diff'
 import type { FieldChange, ObjectChange } from '../manifest/changes.ts'
 import type { Json } from '../manifest/json.ts'
+import type { ObjectId } from '../manifest/object.ts'
 import { toYaml } from '../manifest/yaml.ts'
 import { printable, styled } from './output.ts'
 
@@ -9,9 +10,18 @@ const SIGNS = { create: '+', update: '~', delete: '-' }
 
 /** Each line starts with `+`, `-`, `~` or a space, as in a diff. */
 export function changeLines({ object, action, fields, note }: ObjectChange): string[] {
-  const [, kind, namespace, ...name] = object.split('/')
-  const title = `${SIGNS[action]} ${kind} ${namespace ? `${namespace}/` : ''}${name.join('/')} (${action})`
+  const title = `${SIGNS[action]} ${objectName(object)} (${action})`
   return [title, ...(note ? indented('!', note) : []), ...fields.flatMap(fieldLines)].map(printable)
+}
+
+/** `Deployment web/api`, from its id. */
+export function objectName(id: ObjectId): string {
+  const [, kind, namespace, ...name] = id.split('/')
+  return `${kind} ${namespace ? `${namespace}/` : ''}${name.join('/')}`
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
 }
 
 export function coloured(line: string): string {

@@ -1,19 +1,50 @@
+// Applications with no cluster, where projects and other clusters cannot be looked up and so restrict nothing.
 import { LOCAL_CLUSTER } from '../../delivery/delivery.ts'
-import { dig, mergePatch, textAt } from '../../manifest/json.ts'
-import type { KubeObject } from '../../manifest/object.ts'
-import type { Configuration } from './configuration.ts'
+import { digestOf, dig, mergePatch, textAt } from '../../manifest/json.ts'
+import { groupKindOf, type KindRef, type KubeObject } from '../../manifest/object.ts'
+import { type Configuration, toConfiguration } from './configuration.ts'
 import { defaultProject } from './crds.ts'
 import { toProject } from './project.ts'
 import { translate, type Translation } from './translate.ts'
 
-/** For rendering with no cluster, where projects and other clusters cannot be looked up and so restrict nothing. */
+const UNSUPPORTED_KINDS = new Set([
+  'argoproj.io/ApplicationSet',
+  'argocd-image-updater.argoproj.io/ImageUpdater',
+])
+
+export function isUnsupportedKind(kind: KindRef): boolean {
+  return UNSUPPORTED_KINDS.has(groupKindOf(kind))
+}
+
+/** From the settings and repository Secrets among these objects. */
+export function offlineConfiguration(
+  objects: KubeObject[],
+  { namespace = '', kustomizeBuildOptions }: { namespace?: string; kustomizeBuildOptions?: string },
+): Configuration {
+  const configuration = toConfiguration(namespace, objects)
+  if (kustomizeBuildOptions === undefined) return configuration
+  const settings = { ...configuration.settings, kustomizeBuildOptions }
+  return { ...configuration, settings, settingsDigest: digestOf(settings) }
+}
+
+/** For rendering, which is the same whichever cluster it is for. */
 export function translateOffline(app: KubeObject, configuration: Configuration): Translation {
-  const name = textAt(app, 'spec', 'project') ?? ''
-  const project = { ...toProject(defaultProject('')), name }
   const destination =
     dig(app, 'spec', 'destination') === undefined ? undefined : { server: LOCAL_CLUSTER, name: null }
-  const local = { ...app, operation: undefined, spec: mergePatch(app.spec, { destination }) }
+  return translateUnrestricted({ ...app, spec: mergePatch(app.spec, { destination }) }, configuration)
+}
+
+/** As if its project allowed everything. */
+export function translateUnrestricted(app: KubeObject, configuration: Configuration): Translation {
+  const name = textAt(app, 'spec', 'project') ?? ''
+  const project = { ...toProject(defaultProject('')), name }
   const namespace = configuration.namespace || (app.metadata.namespace ?? '')
   const projects = new Map([[name, { ...project, spec: { ...project.spec, sourceNamespaces: ['*'] } }]])
-  return translate(local, { ...configuration, namespace, projects })
+  return translate({ ...app, operation: undefined }, { ...configuration, namespace, projects })
+}
+
+/** The cluster that an Application names, with one spelling for the local one. */
+export function clusterNamedBy(app: KubeObject): string {
+  const [server, name] = ['server', 'name'].map((field) => textAt(app, 'spec', 'destination', field))
+  return server?.replace(/\/+$/, '') || (name && name !== 'in-cluster' ? name : LOCAL_CLUSTER)
 }

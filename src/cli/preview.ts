@@ -1,0 +1,29 @@
+// What `render` and `diff` share.
+import { Failure } from '../delivery/failure.ts'
+import type { ReaderOptions } from '../preview/dialect.ts'
+import type { StudioOptions } from '../preview/studio.ts'
+import { createLog, LOG_LEVELS } from '../system/log.ts'
+import type { OutputFlags, SourceFlags } from './flags.ts'
+import { say } from './output.ts'
+
+export interface PreviewFlags extends ReaderOptions, SourceFlags, OutputFlags {
+  repo?: [url: string, folder: string][]
+  kubeVersion?: string
+  apiVersions?: string[]
+}
+
+export function studioOptions(flags: PreviewFlags): Pick<StudioOptions, 'capabilities' | 'log'> {
+  const { kubeVersion = '', apiVersions = [] } = flags
+  const asked = process.env.LADING_LOG || 'silent'
+  const level = LOG_LEVELS.find((name) => name === asked)
+  if (!level) throw new Failure(`LADING_LOG is "${asked}". Set it to one of ${LOG_LEVELS.join(', ')}`)
+  const isGiven = kubeVersion !== '' || apiVersions.length > 0
+  return {
+    capabilities: isGiven ? { kubeVersion, apiVersions: apiVersions.toSorted() } : undefined,
+    log: createLog(level),
+  }
+}
+
+export function warn(warnings: string[]): void {
+  for (const warning of new Set(warnings)) say(`warning: ${warning}`)
+}

@@ -1,0 +1,105 @@
+// Judges one of Argo CD's resources as it is written, with no cluster.
+import type { z } from 'zod'
+import { isMap, type Json, type JsonMap, textAt } from '../../manifest/json.ts'
+import { groupOf, isSecret, type KubeObject } from '../../manifest/object.ts'
+import { toConfiguration } from './configuration.ts'
+import { toRepository } from './credentials.ts'
+import { type FieldPath, showPath } from './decode.ts'
+import { APPLICATIONS, PROJECTS } from './kinds.ts'
+import { isUnsupportedKind } from './offline.ts'
+import { toProject } from './project.ts'
+import { gapsInProject, gapsInRepository, gapsInSettings } from './support.ts'
+import { judgeApplication } from './validation/application.ts'
+import { error, fromGap, type Remark, warning } from './validation/remark.ts'
+import { applicationSchema, isBare, judge, wholeProjectSchema } from './validation/shape.ts'
+
+const PLACEHOLDER = /(?<!\$)\$\{(?!ARGOCD_|KUBE_)[A-Za-z_]\w*|\{\{/
+/** These hold text for another program, in which such marks are its own. */
+const FREE_TEXT = new Set([
+  'values',
+  'valuesObject',
+  'parameters',
+  'patches',
+  'plugin',
+  'annotations',
+  'status',
+])
+
+/** Undefined for a document that is not Argo CD's. */
+export function validateResource(document: JsonMap, isPatch: boolean): Remark[] | undefined {
+  const type = { apiVersion: textAt(document, 'apiVersion') ?? '', kind: textAt(document, 'kind') ?? '' }
+  if (isUnsupportedKind(type))
+    return [{ level: 'unsupported', path: ['kind'], message: `the kind ${type.kind} is not supported yet` }]
+
+  // Other products have a kind named Application, each in a group of its own.
+  const isOurs = ['', groupOf(APPLICATIONS)].includes(groupOf(type))
+  const kind = [APPLICATIONS.kind, PROJECTS.kind].find(
+    (name) => name.toLowerCase() === type.kind.toLowerCase(),
+  )
+  if (!isOurs || !kind || (!type.apiVersion && !document.metadata))
+    return validateSettings({ ...document, ...type })
+  if (kind !== type.kind) return [error(['kind'], `the kind is written ${kind}`)]
+
+  const remarks =
+    kind === PROJECTS.kind
+      ? judge(document, wholeProjectSchema, isPatch, judgeProject)
+      : judge(document, applicationSchema, isPatch || isBare(document), judgeApplication)
+  return withPlaceholders(document, remarks)
+}
+
+function judgeProject(written: z.output<typeof wholeProjectSchema>, isWhole: boolean): Remark[] {
+  const { problem, name } = toProject(written as KubeObject)
+  const gaps = gapsInProject({ name, spec: written.spec }).map(fromGap)
+  return isWhole && problem
+    ? [...gaps, error(patternBlamed(problem, written.spec as JsonMap), problem)]
+    : gaps
+}
+
+function patternBlamed(message: string, spec: JsonMap): FieldPath {
+  return textsIn(spec, ['spec']).find(({ text }) => message.endsWith(`: ${text}`))?.path ?? ['spec']
+}
+
+/** `argocd-cm` and repository Secrets. */
+function validateSettings(document: JsonMap & { apiVersion: string; kind: string }): Remark[] | undefined {
+  if (!isMap(document.metadata)) return undefined
+  const object = document as KubeObject
+  if (isSecret(object)) {
+    const repository = toRepository(object)
+    return repository && gapsInRepository(repository.fields).map(fromGap)
+  }
+  if (object.kind !== 'ConfigMap' || object.metadata.name !== 'argocd-cm') return undefined
+
+  const { settings } = toConfiguration('', [object])
+  // Some settings matter only to one sort of source.
+  const anySources = [{ repoURL: '' }, { repoURL: '', plugin: {} }]
+  return settings.keys.flatMap((key) => {
+    const kustomizeBuildOptions = key === 'kustomize.buildOptions' ? settings.kustomizeBuildOptions : ''
+    const gaps = gapsInSettings({ ...settings, keys: [key], kustomizeBuildOptions }, anySources)
+    return [
+      ...gaps.map((gap) => fromGap({ ...gap, path: ['data', key] })),
+      ...settings.problems
+        .filter((text) => text.startsWith(`"${key}"`))
+        .map((text) => error(['data', key], text)),
+    ]
+  })
+}
+
+/** A field that something else fills in cannot be judged until it has. */
+function withPlaceholders(document: JsonMap, remarks: Remark[]): Remark[] {
+  const paths = textsIn(document, [])
+    .filter(({ text, path }) => PLACEHOLDER.test(text) && !path.some((key) => FREE_TEXT.has(String(key))))
+    .map(({ path }) => path)
+  const unjudged = new Set(paths.map(showPath))
+  return [
+    ...remarks.filter(({ path }) => !unjudged.has(showPath(path))),
+    ...paths.map((path) =>
+      warning(path, `${showPath(path)} holds a placeholder, which must be filled in before it is applied`),
+    ),
+  ]
+}
+
+function textsIn(value: Json | undefined, path: FieldPath): { text: string; path: FieldPath }[] {
+  if (typeof value === 'string') return [{ text: value, path }]
+  if (Array.isArray(value)) return value.flatMap((item, index) => textsIn(item, [...path, index]))
+  return Object.entries(isMap(value) ? value : {}).flatMap(([key, child]) => textsIn(child, [...path, key]))
+}

@@ -1,0 +1,37 @@
+import { isApplication, isCascadeFinalizer } from '../dialects/argocd/kinds.ts'
+import {
+  clusterNamedBy,
+  isUnsupportedKind,
+  offlineConfiguration,
+  translateOffline,
+} from '../dialects/argocd/offline.ts'
+import { describeGap } from '../dialects/argocd/support.ts'
+import { validateResource } from '../dialects/argocd/validate.ts'
+import { idOf, refOf } from '../manifest/object.ts'
+import type { PreviewDialect } from './dialect.ts'
+
+export const ARGO_CD: PreviewDialect = {
+  noun: 'Application',
+  // The API group itself, and not the end of an annotation's name.
+  telltales: [/(?<![\w.-])argoproj\.io\b/, /\bApplication(?:Set)?\b/],
+  validate: validateResource,
+  reader(given, options) {
+    const configuration = offlineConfiguration(given, options)
+    return {
+      warnings: configuration.settings.problems,
+      isUnfollowed: isUnsupportedKind,
+      declared(object) {
+        if (!isApplication(object)) return undefined
+        const { delivery, gaps } = translateOffline(object, configuration)
+        const { namespace = options.namespace ?? 'argocd', finalizers } = object.metadata
+        return {
+          id: idOf({ ...refOf(object), namespace }),
+          delivery,
+          cluster: clusterNamedBy(object),
+          cascades: Array.isArray(finalizers) && finalizers.some(isCascadeFinalizer),
+          warnings: gaps.map(describeGap),
+        }
+      },
+    }
+  },
+}
