@@ -3,7 +3,7 @@ import { readdir, stat } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
 import { Failure, messageOf } from '../delivery/failure.ts'
 import { dig, mapsAt, textAt } from '../manifest/json.ts'
-import { parseYaml } from '../manifest/yaml.ts'
+import { ManifestError, parseYaml } from '../manifest/yaml.ts'
 import { placeOf } from '../preview/checkout.ts'
 import type { FileToValidate } from '../preview/validate.ts'
 import { KUSTOMIZATION_NAMES } from '../render/kustomize/kustomization.ts'
@@ -27,7 +27,7 @@ export async function* looseFiles(paths: string[]): AsyncGenerator<FileToValidat
     const isFolder = (await stat(path).catch(() => undefined))?.isDirectory()
     for (const file of isFolder ? await filesBelow(path) : [path]) {
       const text = await readText(file)
-      if (isFolder && isSomethingElse(text)) continue
+      if (isFolder && isBrokenAndNoManifest(text)) continue
       yield { file: shownPath(file), text, isPatch: file !== '-' && (await isPatch(file)) }
     }
   }
@@ -50,12 +50,18 @@ async function filesBelow(folder: string): Promise<string[]> {
   return files
 }
 
-/** A folder also holds files that are no manifests, and their faults are not Lading's to report. */
-function isSomethingElse(text: string): boolean {
+/** A folder also holds files that are no manifests, and their syntax is not Lading's to judge. */
+function isBrokenAndNoManifest(text: string): boolean {
+  return fails(() => parseYaml(text, '')) && !fails(() => manifestsInFile(text, ''))
+}
+
+function fails(read: () => unknown): boolean {
   try {
-    return manifestsInFile(text, '').length === 0
-  } catch {
+    read()
     return false
+  } catch (error) {
+    if (error instanceof ManifestError) return true
+    throw error
   }
 }
 

@@ -3,6 +3,7 @@ import { parseManifests } from '../../src/manifest/manifests.ts'
 import { lading } from '../support/command.ts'
 import { createRepo } from '../support/git.ts'
 import { chart, configMap, secret, within, yaml } from '../support/objects.ts'
+import { application, SHOP } from '../support/preview.ts'
 import { TestApp } from '../support/test-app.ts'
 
 async function render(files, source, ...args) {
@@ -128,6 +129,98 @@ describe.concurrent('lading render', () => {
       exitCode: 2,
       stdout: '',
       stderr: expect.stringMatching(message),
+    })
+  })
+})
+
+describe.concurrent('lading render, in a checkout', () => {
+  async function renderIn(files, ...args) {
+    const { dir } = await createRepo(files)
+    const result = await lading(['render', ...args, '--repo', `${SHOP}=.`, '-o', 'json'], { cwd: dir })
+    return { ...result, items: result.stdout ? JSON.parse(result.stdout).items : undefined }
+  }
+
+  test('follows apps of apps through a cycle, and says what it does not follow', async () => {
+    const set = { apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', metadata: { name: 'many' } }
+    const { items, stderr, exitCode } = await renderIn(
+      {
+        'root/apps.yaml': yaml(application('root'), application('team'), set),
+        'team/apps.yaml': yaml(application('web'), application('root')),
+        'web/all.yaml': yaml(
+          configMap('page'),
+          configMap('test', {}, { annotations: { 'helm.sh/hook': 'test' } }),
+        ),
+      },
+      'root/apps.yaml',
+    )
+    expect(exitCode).toBe(0)
+    expect(items.map(({ metadata }) => metadata.name)).toEqual([
+      'root',
+      'team',
+      'many',
+      'web',
+      'root',
+      'page',
+    ])
+    expect(stderr).toMatch(/ApplicationSet many \(root\/apps\.yaml:\d+\) is not followed/)
+  })
+
+  test('names each child that fails, and prints no part of the objects', async () => {
+    const files = {
+      'root.yaml': yaml(application('root')),
+      'root/apps.yaml': yaml(application('a'), application('b')),
+    }
+    const { exitCode, stdout, stderr } = await renderIn(files, 'root.yaml')
+    expect({ exitCode, stdout }).toEqual({ exitCode: 2, stdout: '' })
+    expect(stderr).toContain('error: Application a (root/apps.yaml, from root): the path "a" does not exist')
+    expect(stderr).toContain('error: Application b ')
+  })
+
+  test('takes settings from the given files, and capabilities and build options from flags', async () => {
+    const seen = {
+      version: '{{ .Capabilities.KubeVersion.Minor }}',
+      has: '{{ .Capabilities.APIVersions.Has `b.test/v1` }}',
+    }
+    const files = {
+      'base/kustomization.yaml': 'resources: [apps.yaml]',
+      'base/apps.yaml': yaml(application('chart'), application('loose')),
+      'live/kustomization.yaml': 'resources: [../base, cm.yaml]',
+      'live/cm.yaml': yaml(configMap('argocd-cm', { 'application.resourceTrackingMethod': 'label' })),
+      ...within('chart', chart('c', { 'templates/t.yaml': yaml(configMap('seen', seen)) })),
+      'loose/kustomization.yaml': 'resources: [../outside.yaml]',
+      'outside.yaml': yaml(configMap('outside')),
+    }
+    const { items } = await renderIn(
+      files,
+      'live',
+      '--kube-version=v1.29.3-eks.1',
+      '--api-versions=a.test/v1,b.test/v1',
+      '--kustomize-build-options',
+      '--load-restrictor LoadRestrictionsNone',
+    )
+    expect(items).toMatchObject([
+      {
+        metadata: { labels: { 'app.kubernetes.io/instance': 'chart' } },
+        data: { version: '29', has: 'true' },
+      },
+      { metadata: { name: 'outside' } },
+    ])
+  })
+
+  test.each([
+    ['colour: blue', 0, /^$/],
+    ['color: blue', 1, /ineffective: Application web .*color/],
+  ])('--lint with "%s" in a values file exits %i', async (values, exitCode, stderr) => {
+    const web = chart('web', {
+      'values.yaml': 'colour: red',
+      'prod.yaml': values,
+      'templates/t.yaml': yaml(configMap('c', { colour: '{{ .Values.colour }}' })),
+    })
+    const app = yaml(application('web', { source: { helm: { valueFiles: ['prod.yaml'] } } }))
+    expect(await renderIn({ ...within('web', web), 'app.yaml': app }, 'app.yaml', '--lint')).toMatchObject({
+      exitCode,
+      stderr: expect.stringMatching(stderr),
+      items: [{ kind: 'ConfigMap' }],
     })
   })
 })

@@ -31,11 +31,11 @@ export function validateResource(document: JsonMap, isPatch: boolean): Remark[] 
   if (isUnsupportedKind(type))
     return [{ level: 'unsupported', path: ['kind'], message: `the kind ${type.kind} is not supported yet` }]
 
-  // Other products have a kind named Application, each in a group of its own.
-  const isOurs = ['', groupOf(APPLICATIONS)].includes(groupOf(type))
-  const kind = [APPLICATIONS.kind, PROJECTS.kind].find(
-    (name) => name.toLowerCase() === type.kind.toLowerCase(),
-  )
+  if (!type.kind && groupOf(type) === groupOf(APPLICATIONS)) return [error(['kind'], 'kind is required')]
+
+  // Other products have a kind named Application, each in a group of its own. A slip of the keys must not pass for one.
+  const isOurs = ['', groupOf(APPLICATIONS)].some((group) => letters(group) === letters(groupOf(type)))
+  const kind = [APPLICATIONS.kind, PROJECTS.kind].find((name) => letters(name) === letters(type.kind))
   if (!isOurs || !kind || (!type.apiVersion && !document.metadata))
     return validateSettings({ ...document, ...type })
   if (kind !== type.kind) return [error(['kind'], `the kind is written ${kind}`)]
@@ -45,6 +45,13 @@ export function validateResource(document: JsonMap, isPatch: boolean): Remark[] 
       ? judge(document, wholeProjectSchema, isPatch, judgeProject)
       : judge(document, applicationSchema, isPatch || isBare(document), judgeApplication)
   return withPlaceholders(document, remarks)
+}
+
+function letters(text: string): string {
+  return text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replaceAll(/[^a-z]/g, '')
 }
 
 function judgeProject(written: z.output<typeof wholeProjectSchema>, isWhole: boolean): Remark[] {
