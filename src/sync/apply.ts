@@ -1,23 +1,57 @@
 import type { Desired } from '../delivery/comparison.ts'
+import { sameJson } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
-import { appliedPart } from '../plan/fingerprint.ts'
+import { withoutIdleNulls } from '../plan/fields/nulls.ts'
 import type { SyncContext } from './context.ts'
+import type { Ruling } from './judge.ts'
 import { resourceFor } from './refusals.ts'
+import { create } from './repairs/create.ts'
+import { type Manner, optionsFor } from './repairs/manner.ts'
+import { changesNothing, fieldsFor, type Proposal, propose } from './repairs/propose.ts'
+import { remember } from './repairs/remember.ts'
 
-/** The only place where a delivered object is written. It must be in the saved record already. */
+/** Writes a delivered object, unless that would change nothing. It must be in the saved record already. */
 export async function applyObject(
   desired: Desired,
   context: SyncContext,
   dryRun: boolean,
+  manner: Manner = mannerOfSync(desired, context),
 ): Promise<KubeObject> {
-  const { cluster, record, fingerprint } = context
-  const { id, ref, object } = desired
+  const { cluster, record } = context
+  const { id, ref } = desired
   if (!dryRun && !record.entries.has(id)) throw new Error(`${id} was not recorded before being applied`)
 
-  const live = await cluster.client.apply(resourceFor(ref, cluster.discovery), object, { dryRun })
-  if (dryRun) return live
-  cluster.absorb(live)
-  const stored = fingerprint(appliedPart(live, object))
-  record.entries.set(id, { ref, uid: live.metadata.uid, applied: desired.fingerprint, stored })
-  return live
+  const cached = cluster.look(ref).live
+  const proposal =
+    cached &&
+    (provenApply(desired, cached, manner, context) ?? (await propose(desired, cached, manner, context)))
+  if (!proposal) {
+    const body = withoutIdleNulls(desired.object)
+    const made = await create(body, manner.options, context, dryRun)
+    return dryRun ? made : remember(desired, made, { fields: fieldsFor(body, made) }, context)
+  }
+
+  if (dryRun) return proposal.predicted
+  if (changesNothing(proposal) && !proposal.isDue) return remember(desired, proposal.live, proposal, context)
+  const live = await cluster.client[proposal.verb](resourceFor(ref, cluster.discovery), proposal.body)
+  return remember(desired, live, { ...proposal, isDue: false }, context)
+}
+
+function mannerOfSync(desired: Desired, context: SyncContext): Manner {
+  const given = context.record.operation?.request.options ?? context.delivery.options
+  return { options: optionsFor(desired, given, context) }
+}
+
+/** What comparing has just found by a dry run need not be tried again. */
+function provenApply(
+  desired: Desired,
+  cached: KubeObject,
+  { options, autoscaler }: Manner,
+  { judgements, delivery }: SyncContext,
+): Proposal | undefined {
+  const ruling: Ruling | undefined = judgements.get(desired.id)
+  const { takeOverFields } = { ...delivery.options, ...desired.hints.options }
+  const isAlike = !options.replace && !autoscaler && options.takeOverFields === takeOverFields
+  const isFresh = ruling?.live === cached && sameJson(ruling.plain?.source, desired.object)
+  return isAlike && isFresh ? ruling.plain?.proposal : undefined
 }

@@ -1,6 +1,6 @@
 // What can be known to be wrong before anything is applied. A failure here applies nothing.
 import type { Desired } from '../delivery/comparison.ts'
-import type { Operation, StepResult } from '../delivery/operation.ts'
+import type { Operation, StepResult, SyncOptions } from '../delivery/operation.ts'
 import type { Discovery } from '../kube/discovery.ts'
 import { digestOf, isMap, type Json } from '../manifest/json.ts'
 import { groupKindOf, isCrd } from '../manifest/object.ts'
@@ -35,7 +35,7 @@ export async function preflight(
     if (options.failOnShared && claim && !claim.ours) return `it is part of ${claim.by} too`
     // Its schema comes with this sync, or comparing has just put it through a dry run.
     if (arriving.has(groupKindOf(desired.ref)) || (compared?.live && !compared.problem)) return undefined
-    return schemaProblem(desired, options.allowMissingKind, context)
+    return schemaProblem(desired, options, context)
   }
 
   const problems = await Promise.all(writes.map(problemWith))
@@ -47,19 +47,20 @@ export async function preflight(
 
 async function schemaProblem(
   desired: Desired,
-  allowMissingKind: boolean,
+  options: SyncOptions,
   context: SyncContext,
 ): Promise<string | undefined> {
   const { discovery } = context.cluster
   try {
     if (!discovery.find(desired.ref)) {
       // Someone may have added the kind a moment ago.
-      if (!allowMissingKind) resourceFor(desired.ref, await context.cluster.rediscover())
+      if (!options.allowMissingKind) resourceFor(desired.ref, await context.cluster.rediscover())
       return undefined
     }
   } catch (error) {
     return explain(error)
   }
+  if (!options.validate) return undefined
 
   const tried = shapesTried.get(discovery) ?? new Map<string, Promise<unknown>>()
   shapesTried.set(discovery, tried)
@@ -69,7 +70,7 @@ async function schemaProblem(
   if (earlier && !isSchemaError(await earlier)) return undefined
 
   // Other refusals may pass once what comes earlier in the sync is there, such as the namespace.
-  const attempt = applyObject(desired, context, true).then(
+  const attempt = applyObject(desired, context, true, { options }).then(
     () => undefined,
     (error: unknown) => error,
   )

@@ -6,15 +6,27 @@ import { healthOf } from '../health/health.ts'
 import { hasStatus } from '../kube/errors.ts'
 import { containerImages } from '../manifest/content.ts'
 import { mapsAt } from '../manifest/json.ts'
-import { describe, groupKindOf, isCrd, isNamespace, type ObjectRef, versionOf } from '../manifest/object.ts'
+import {
+  describe,
+  groupKindOf,
+  isCrd,
+  isNamespace,
+  type KubeObject,
+  type ObjectRef,
+  versionOf,
+} from '../manifest/object.ts'
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
 import { startHook } from './hooks.ts'
+import { respectIgnored } from './ignored.ts'
 import { type Outcome, said } from './outcome.ts'
 import { prune } from './prune.ts'
-import { explain, isSchemaError, isTransient } from './refusals.ts'
+import { explain, ImmutableError, isSchemaError, isTransient } from './refusals.ts'
+import { replicasOf, scales } from './repairs/autoscaler.ts'
+import { optionsFor } from './repairs/manner.ts'
+import { isAlwaysRecreated, obstacleTo, recreate, withWayOut } from './repairs/recreate.ts'
 
 /** The API server goes on checking against a CRD's old schema for a moment after the CRD changes. */
 const SCHEMA_LAG_MS = 5000
@@ -60,7 +72,6 @@ async function outcomeOf(
   const { dryRun } = operation.request
   const found = containerImages(desired.object)
   const images = found.length > 0 ? found : undefined
-  const before = context.cluster.look(desired.ref).live
   if (dryRun) return { state: 'succeeded', message: await rehearse(step, plan, operation, context), images }
 
   const wait = await waitForKind(desired, plan, context)
@@ -72,23 +83,67 @@ async function outcomeOf(
       : { state: 'running', message: said(desired.ref, 'created'), uid: live.metadata.uid, images }
   }
 
-  // Equal values are not enough: until we have applied them, a field removed later would not be ours to remove.
-  const settled =
-    step.compared.state === 'same' && context.record.entries.get(desired.id)?.applied === desired.fingerprint
-  const live = settled && before ? before : await applyObject(desired, context, false)
-  return { state: 'running', message: said(desired.ref, changeIn(step)), uid: live.metadata.uid, images }
+  const written = await write(step, plan, operation, context)
+  if (isWait(written)) return written
+  const { uid } = written.live.metadata
+  return { state: 'running', message: said(desired.ref, written.change), uid, images }
+}
+
+async function write(
+  step: Step & { action: 'apply' },
+  plan: Step[],
+  operation: Operation,
+  context: SyncContext,
+): Promise<{ live: KubeObject; change: string } | Wait> {
+  const { ref, compared } = step
+  const { request } = operation
+  const before = context.cluster.look(ref).live
+  const options = optionsFor(step.desired, request.options, context)
+  const anew = isAlwaysRecreated(step.desired, before, options, context)
+
+  // Until its fields are in the record, one that leaves the source later would not be known to have been in it.
+  const isSettled =
+    compared.state === 'same' &&
+    !compared.predicted &&
+    context.record.entries.get(step.desired.id)?.applied === step.desired.fingerprint
+  // Someone who asks for a sync that replaces means additions to go too.
+  const isAsked = anew || (options.replace && request.trigger === 'manual')
+  if (before && isSettled && !isAsked) return { live: before, change: 'unchanged' }
+
+  const desired = await respectIgnored(step.desired, options, context)
+  const again = async (): Promise<{ live: KubeObject; change: string } | Wait> => {
+    const live = await recreate(desired, operation, context)
+    return isWait(live) ? live : { live, change: before ? 'replaced' : 'created' }
+  }
+  if (anew || (options.force && before?.metadata.deletionTimestamp)) return again()
+  try {
+    const autoscaler = replicasOf(before) === undefined ? undefined : autoscalerOf(ref, plan)
+    const live = await applyObject(desired, context, request.dryRun, { options, autoscaler })
+    return { live, change: changeIn(step) }
+  } catch (error) {
+    if (!(error instanceof ImmutableError) || !before) throw error
+    const obstacle = obstacleTo(desired, before, context)
+    if (obstacle || !options.force) throw withWayOut(error, obstacle)
+    return again()
+  }
+}
+
+function autoscalerOf(workload: ObjectRef, plan: Step[]): ObjectRef | undefined {
+  return plan.find((step) => step.action === 'apply' && scales(step.desired.object, workload))?.ref
 }
 
 async function rehearse(
   step: Step & { desired: Desired },
   plan: Step[],
-  { request }: Operation,
+  operation: Operation,
   context: SyncContext,
 ): Promise<string> {
-  const { ref, desired } = step
+  const { ref } = step
+  const { request } = operation
   try {
     // An earlier run of a hook may be in the way, and a dry run cannot remove it.
-    if (step.action === 'apply') await applyObject(desired, context, true)
+    const written = step.action === 'apply' ? await write(step, plan, operation, context) : undefined
+    if (written && !isWait(written)) return said(ref, `${written.change} (dry run)`)
   } catch (error) {
     const namespaceComes =
       (request.options.createNamespace && ref.namespace === context.delivery.destination.namespace) ||
