@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { mkdirSync, realpathSync } from 'node:fs'
 import { readdir, rm, stat, utimes } from 'node:fs/promises'
 import { join, resolve } from 'node:path'
-import { sourceError } from '../delivery/failure.ts'
+import { type Failure, sourceError } from '../delivery/failure.ts'
 import type { Log } from '../system/log.ts'
 import { removeOnExit } from '../system/warden.ts'
 
@@ -41,8 +41,7 @@ export class Cache {
       // As programs will name it, so that it can be kept out of messages.
       return realpathSync(folder)
     } catch (error) {
-      const { code } = error as NodeJS.ErrnoException
-      throw sourceError(`Lading cannot write to its cache folder (${code}). Give it a writable disk.`, error)
+      throw cannotWrite(error)
     }
   }
 
@@ -78,6 +77,11 @@ export class Cache {
       }
     }
   }
+}
+
+export function cannotWrite(error: unknown): Failure {
+  const { code } = error as NodeJS.ErrnoException
+  return sourceError(`Lading cannot write to its cache folder (${code}). Give it a writable disk.`, error)
 }
 
 function randomName(): string {

@@ -2,6 +2,15 @@
 import { createHash, type Hash } from 'node:crypto'
 import { type Failure, sourceError } from '../delivery/failure.ts'
 
+/** Names that would step out of a folder or plant a repository in it, on Linux, macOS or Windows. */
+const FORBIDDEN_NAME = /^(?:\.{0,2}|(?:\.git|git~1)[. ]*(?:[:\\].*)?)$/is
+/** macOS ignores these when it compares names. */
+const INVISIBLE = /\p{Cf}/gu
+
+export function isForbidden(name: string): boolean {
+  return FORBIDDEN_NAME.test(name.replace(INVISIBLE, ''))
+}
+
 /** Starts the digest that Git would give a file of this size. */
 export function blobHash(size: number): Hash {
   return createHash('sha1').update(`blob ${size}\0`)

@@ -1,4 +1,5 @@
 import { type Failure, sourceError } from '../delivery/failure.ts'
+import { inMiB } from '../oci/bytes.ts'
 
 const MiB = 2 ** 20
 
@@ -6,11 +7,15 @@ const MiB = 2 ** 20
 export const LIMITS = {
   /** What one fetch may write to disk. */
   downloadBytes: 1024 * MiB,
+  /** What one archive may unpack to. */
+  expandedBytes: 1024 * MiB,
+  /** A Helm repository's index.yaml. */
+  indexBytes: 100 * MiB,
   /** Files and directories in one snapshot, submodules included. */
   files: 200_000,
   /** A larger file may be in a repository, but cannot be read. */
   fileBytes: 64 * MiB,
-  /** The list of a repository's refs, at about 65 bytes each. */
+  /** The list of a repository's refs, at about 65 bytes each, or of its tags in a registry. */
   listingBytes: 32 * MiB,
   listingMs: 60_000,
   fetchMs: 300_000,
@@ -21,10 +26,6 @@ export const LIMITS = {
 }
 
 export type Limits = typeof LIMITS
-
-export function inMiB(bytes: number): string {
-  return `${Number((bytes / MiB).toFixed(2))} MiB`
-}
 
 export function fileTooLarge(path: string, size: number, limits: Limits): Failure {
   return sourceError(

@@ -4,6 +4,7 @@ import type { Keyring, Snapshot, Source } from '../delivery/source.ts'
 import { unlessAborted } from '../system/async.ts'
 import type { Log } from '../system/log.ts'
 import { Cache } from './cache.ts'
+import { Downloads } from './download/downloads.ts'
 import { GitSources } from './git/git-sources.ts'
 import { type Limits, LIMITS } from './limits.ts'
 
@@ -31,31 +32,27 @@ export class Sources {
   readonly #closing = new AbortController()
   readonly #cache: Cache
   readonly #git: GitSources
+  readonly #downloads: Downloads
 
   constructor({ cacheDir, allowLocalRepos, log, limits }: SourcesOptions) {
     const closing = this.#closing.signal
-    // Every running program listens to it.
+    // Every running program and request listens to it.
     setMaxListeners(0, closing)
     this.#cache = new Cache(cacheDir, log)
-    this.#git = new GitSources({
-      cache: this.#cache,
-      limits: { ...LIMITS, ...limits },
-      allowLocalRepos,
-      log,
-      closing,
-    })
+    const context = { cache: this.#cache, limits: { ...LIMITS, ...limits }, closing }
+    this.#git = new GitSources({ ...context, allowLocalRepos, log })
+    this.#downloads = new Downloads(context)
   }
 
   /** Throws a Failure with code SourceError, or the signal's reason. */
   async snapshot(source: Source, keyring: Keyring, { since, signal }: SnapshotOptions): Promise<Snapshot> {
     signal?.throwIfAborted()
     this.#closing.signal.throwIfAborted()
-    switch (source.type) {
-      case 'git':
-        return unlessAborted(this.#git.snapshot(source, keyring, since), signal)
-      default:
-        throw sourceError(`${source.type} sources are not supported`)
-    }
+    const work =
+      source.type === 'git'
+        ? this.#git.snapshot(source, keyring, since)
+        : this.#downloads.snapshot(source, keyring, since)
+    return unlessAborted(work, signal)
   }
 
   /** Stops all work and removes what was downloaded. */

@@ -10,3 +10,23 @@ export async function kubectlPath() {
   })
   return path
 }
+
+export async function cranePath() {
+  const { path } = await findTool('crane', {
+    package: 'crane',
+    pinned: '0.21.6',
+    versionArgs: ['version'],
+    suitable: ['0.20', '1.0'],
+  })
+  return path
+}
+
+export async function orasPath() {
+  const { path } = await findTool('oras', {
+    package: 'oras',
+    pinned: '1.2.3',
+    versionArgs: ['version'],
+    suitable: ['1.2', '2.0'],
+  })
+  return path
+}

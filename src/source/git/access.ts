@@ -1,9 +1,7 @@
 // How credentials reach Git: in its environment and in short-lived private files, never in arguments.
-import { escape, unescape } from 'node:querystring'
-import { sourceError } from '../../delivery/failure.ts'
 import type { Credentials } from '../../delivery/source.ts'
+import { authorizationOf, proxyOf, tidied } from '../../oci/credentials.ts'
 import type { Address } from './address.ts'
-import { splitLogin } from './url.ts'
 
 /** A repository and the means to reach it. */
 export interface Endpoint {
@@ -16,8 +14,6 @@ export interface Access {
   /** To be written to the folder that Git runs in. */
   files: Record<string, string>
 }
-
-const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'all_proxy', 'no_proxy']
 
 // Git gives this to a shell, so it holds nothing but these words.
 const SSH = [
@@ -35,23 +31,8 @@ const SSH = [
   'ServerAliveInterval=20',
 ].join(' -o ')
 
-/** A login written in the URL counts only where the keyring has none. */
 export function endpointOf({ username, password, ...address }: Address, given: Credentials): Endpoint {
-  // `echo token | base64` leaves a newline at the end of many a Secret.
-  const line = (text: string | undefined): string | undefined => text?.replace(/\r?\n$/, '') || undefined
-  const credentials = {
-    ...given,
-    username: line(given.username) ?? username,
-    password: line(given.password) ?? password,
-    bearerToken: line(given.bearerToken),
-    proxy: line(given.proxy),
-    noProxy: line(given.noProxy),
-  }
-  const { bearerToken, proxy, noProxy } = credentials
-  if (/\p{Cc}/u.test([bearerToken, proxy, noProxy].join(''))) {
-    throw sourceError(`The bearer token or proxy for ${address.url} holds a control character. Remove it.`)
-  }
-  return { address, credentials }
+  return { address, credentials: tidied(given, { username, password }, address.url) }
 }
 
 /** Where a redirect leads. What proves who we are stays with the scheme, host and port it was given for. */
@@ -65,32 +46,6 @@ export function redirected({ address, credentials }: Endpoint, target: Address):
 export function accessTo({ address, credentials }: Endpoint, own: NodeJS.ProcessEnv): Access {
   const { env, files } = address.transport === 'ssh' ? overSsh(credentials) : overHttp(credentials, own)
   return { env: { ...env, GIT_ALLOW_PROTOCOL: address.transport }, files }
-}
-
-export function authorizationOf({ username, password, bearerToken }: Credentials): string | undefined {
-  if (bearerToken) return `Bearer ${bearerToken}`
-  if (!username && !password) return undefined
-  // Hosts that take a token as the password want some user, but do not mind which.
-  return `Basic ${Buffer.from(`${username ?? 'x-access-token'}:${password ?? ''}`).toString('base64')}`
-}
-
-/** Takes the secrets out of what Git or a remote said, in each form in which they were handed over. */
-export function scrub(text: string, credentials: Credentials, own: NodeJS.ProcessEnv): string {
-  const { username = '', password, bearerToken, sshPrivateKey, clientKey } = credentials
-  const proxyLogins = Object.values(proxyOf(credentials, own)).map((proxy = '') => splitLogin(proxy).login)
-  const secrets = [
-    password,
-    bearerToken,
-    authorizationOf(credentials)?.split(' ')[1],
-    // Tokens are also used as the user. Short names are left, or `git` would vanish from every message.
-    !password || username.length >= 16 ? username : undefined,
-    ...proxyLogins.flatMap((login) => [login, login.slice(login.indexOf(':') + 1)]),
-    ...[sshPrivateKey, clientKey].flatMap((key) => key?.match(/[\w+/=]{16,}/g) ?? []),
-  ]
-  return secrets
-    .flatMap((secret) => (secret ? [secret, unescape(secret), escape(secret)] : []))
-    .sort((a, b) => b.length - a.length)
-    .reduce((scrubbed, secret) => scrubbed.replaceAll(secret, '***'), text)
 }
 
 function overSsh({ sshPrivateKey, knownHosts, insecure }: Credentials): Access {
@@ -128,12 +83,6 @@ function overHttp(credentials: Credentials, own: NodeJS.ProcessEnv): Access {
     },
     files: present({ 'ca.pem': ca, 'client.pem': clientCert, 'client-key.pem': clientKey }),
   }
-}
-
-/** In lower case, since curl ignores `HTTP_PROXY`. */
-function proxyOf({ proxy, noProxy }: Credentials, own: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  if (proxy) return { http_proxy: proxy, https_proxy: proxy, no_proxy: noProxy }
-  return Object.fromEntries(PROXY_VARIABLES.map((name) => [name, own[name] || own[name.toUpperCase()]]))
 }
 
 /** OpenSSH refuses a key with Windows line ends, or without a final newline. */

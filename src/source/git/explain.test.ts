@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
-import { endpointOf, scrub } from './access.ts'
+import { scrub } from '../../oci/credentials.ts'
+import { endpointOf } from './access.ts'
 import { parseAddress } from './address.ts'
 import { explain, gist } from './explain.ts'
 

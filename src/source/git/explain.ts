@@ -1,4 +1,5 @@
-import { authorizationOf, type Endpoint } from './access.ts'
+import { authorizationOf } from '../../oci/credentials.ts'
+import type { Endpoint } from './access.ts'
 
 const ADD_CREDENTIALS = 'Add credentials for this repository.'
 

@@ -1,15 +1,11 @@
 import { sourceError } from '../../delivery/failure.ts'
 import type { TreeEntry } from '../../delivery/source.ts'
-import { inByteOrder, splitPath } from '../files.ts'
+import { inByteOrder, isForbidden, splitPath } from '../files.ts'
 import { type Limits, tooManyFiles } from '../limits.ts'
 import { GitError } from './command.ts'
 
 const RECORD = /^(\d{6}) (\w+) ([\da-f]{40}) +(\d+|-)\t/
 const DIRECTORY: TreeEntry = Object.freeze({ type: 'directory' })
-/** Names that would step out of a folder or plant a repository in it, on Linux, macOS or Windows. */
-const FORBIDDEN_NAME = /^(?:\.{0,2}|(?:\.git|git~1)[. ]*(?:[:\\].*)?)$/is
-/** macOS ignores these when it compares names. */
-const INVISIBLE = /\p{Cf}/gu
 
 /** The paths in one commit. */
 export class FileIndex {
@@ -66,8 +62,4 @@ export class FileIndex {
     else if (mode === '120000') siblings.set(name, { type: 'symlink', digest, size: Number(size) })
     else siblings.set(name, { type: 'file', digest, size: Number(size), executable: mode === '100755' })
   }
-}
-
-function isForbidden(name: string): boolean {
-  return FORBIDDEN_NAME.test(name.replace(INVISIBLE, ''))
 }

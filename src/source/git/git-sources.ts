@@ -1,10 +1,9 @@
-import { createHash } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import pLimit from 'p-limit'
 import { Failure, sourceError } from '../../delivery/failure.ts'
 import type { GitSource, Keyring, Snapshot } from '../../delivery/source.ts'
-import { UNUSED_MS } from '../cache.ts'
 import { tooManyFiles } from '../limits.ts'
+import { accessKey, keyOf, whileUsed } from '../remembered.ts'
 import { endpointOf } from './access.ts'
 import { parseAddress, submoduleUrl } from './address.ts'
 import type { GitContext } from './context.ts'
@@ -94,7 +93,7 @@ export class GitSources {
         }
       }),
     )
-    const key = digestOf([parent, ...branches].map((part) => part.key))
+    const key = keyOf([parent, ...branches].map((part) => part.key))
     const whole = this.#memory.commits.get(key) ?? {
       id: parent.id,
       key,
@@ -116,21 +115,11 @@ export class GitSources {
     this.#turns.set(address.host, turns)
 
     // The URL is taken as written: to some servers, another case or suffix is another repository.
-    const given = Object.entries(credentials).filter(([, value]) => value)
-    const key = digestOf([address.url, given.sort(([a], [b]) => a.localeCompare(b))])
+    const key = accessKey(address.url, credentials)
     const repository =
       this.#repositories.get(key) ??
       new Repository(new Remote(endpoint, this.#context.limits, turns), this.#context, this.#memory)
     this.#repositories.set(key, repository)
     return repository
   }
-}
-
-/** Forgets what has not been set for as long as the disk keeps a download. */
-function whileUsed<T extends object>(): LRUCache<string, T> {
-  return new LRUCache({ ttl: UNUSED_MS, ttlAutopurge: true })
-}
-
-function digestOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex')
 }

@@ -1,0 +1,100 @@
+import { z } from 'zod'
+import { sourceError } from '../delivery/failure.ts'
+import type { Credentials } from '../delivery/source.ts'
+import { collect, jsonIn } from './bytes.ts'
+import { authorizationOf, forStranger } from './credentials.ts'
+import { type Challenge, challengesIn } from './headers.ts'
+import type { Http } from './http.ts'
+import type { RepositoryName } from './reference.ts'
+
+const TOKEN_BYTES = 2 ** 16
+/** The token protocol's default. */
+const USUAL_LIFE_S = 60
+/** A token outlives the password that got it, so this bounds how long a revoked one still works. */
+const LONGEST_LIFE_S = 300
+
+const TokenBody = z.object({
+  token: z.string().nullish(),
+  access_token: z.string().nullish(),
+  expires_in: z.number().positive().catch(USUAL_LIFE_S),
+})
+
+interface Grant {
+  authorization: string
+  expiresAt: number
+}
+
+/** Answers a registry's challenges, for one repository under one set of credentials. */
+export class Login {
+  readonly #http: Http
+  readonly #name: RepositoryName
+  readonly #credentials: Credentials
+  #grant: Grant | undefined
+  #renewal: Promise<Grant> | undefined
+
+  constructor(http: Http, name: RepositoryName, credentials: Credentials) {
+    this.#http = http
+    this.#name = name
+    this.#credentials = credentials
+  }
+
+  /** What to send first. A password waits until the registry has said where it wants it. */
+  get authorization(): string | undefined {
+    if (this.#credentials.bearerToken) return authorizationOf(this.#credentials)
+    return this.#grant && Date.now() < this.#grant.expiresAt ? this.#grant.authorization : undefined
+  }
+
+  /** What to send after `refused` met this `WWW-Authenticate`. Undefined if there is nothing else to try. */
+  async answer(header: string, registry: URL, refused: string | undefined): Promise<string | undefined> {
+    if (this.#credentials.bearerToken) return undefined
+    // Another request may have renewed it meanwhile.
+    if (this.authorization && this.authorization !== refused) return this.authorization
+
+    const challenges = challengesIn(header)
+    const bearer = challenges.find(({ scheme }) => scheme === 'bearer')
+    if (bearer) {
+      this.#renewal ??= this.#token(bearer, registry).finally(() => (this.#renewal = undefined))
+      this.#grant = await this.#renewal
+      return this.#grant.authorization
+    }
+    const authorization = authorizationOf(this.#credentials)
+    if (!authorization || authorization === refused) return undefined
+    if (!challenges.some(({ scheme }) => scheme === 'basic')) return undefined
+    this.#grant = { authorization, expiresAt: Infinity }
+    return authorization
+  }
+
+  async #token({ parameters }: Challenge, registry: URL): Promise<Grant> {
+    const subject = `a token for ${this.#name.shown}`
+    const url = URL.parse(parameters.get('realm') ?? '')
+    if (!url || (url.protocol !== 'https:' && url.protocol !== registry.protocol)) {
+      throw sourceError(
+        `Cannot fetch ${subject}: the registry names no token service that is reached over HTTPS.`,
+      )
+    }
+    const service = parameters.get('service')
+    if (service) url.searchParams.set('service', service)
+    const scopes = parameters.get('scope') || `repository:${this.#name.path}:pull`
+    for (const scope of scopes.split(' ')) url.searchParams.append('scope', scope)
+
+    // The protocol lets a registry send its own login to a service elsewhere, as Docker Hub does.
+    const { username, password } = this.#credentials
+    const credentials =
+      url.origin === registry.origin
+        ? this.#credentials
+        : { ...forStranger(this.#credentials), username, password }
+    const askedAt = Date.now()
+    const body = await this.#http.fetch(
+      { url, credentials, subject, authorization: authorizationOf(credentials) },
+      (answer) => collect(answer.body(TOKEN_BYTES)),
+    )
+    const { data } = TokenBody.safeParse(jsonIn(body))
+    const token = data?.token || data?.access_token
+    if (!data || !token)
+      throw sourceError(`Cannot fetch ${subject}: the token service's answer holds no token.`)
+    return {
+      authorization: `Bearer ${token}`,
+      expiresAt: askedAt + Math.min(data.expires_in, LONGEST_LIFE_S) * 1000,
+    }
+  }
+}

@@ -1,0 +1,159 @@
+import { z } from 'zod'
+import { sourceError } from '../delivery/failure.ts'
+import type { Credentials } from '../delivery/source.ts'
+import { type Answer, HttpError } from './answer.ts'
+import {
+  algorithmOf,
+  type Bytes,
+  checkDigest,
+  checkSize,
+  collect,
+  DIGEST,
+  digestOf,
+  jsonIn,
+  verified,
+} from './bytes.ts'
+import type { Target } from './credentials.ts'
+import { NOT_TLS } from './explain.ts'
+import { nextLink } from './headers.ts'
+import type { Http, Request } from './http.ts'
+import { Login } from './login.ts'
+import { type Descriptor, type Manifest, MANIFEST_TYPES, parseManifest } from './manifest.ts'
+import { isLoopback } from './proxy.ts'
+import { type RepositoryName, repositoryName, TAG } from './reference.ts'
+
+/** What the distribution spec asks every client to accept. */
+const MANIFEST_BYTES = 4 * 2 ** 20
+/** ECR refuses more. */
+const TAGS_PER_PAGE = 1000
+const MOST_PAGES = 2000
+
+const TagPage = z.object({ tags: z.array(z.string()).nullable() })
+
+type Call = Pick<Request, 'subject' | 'method' | 'headers' | 'download'> & {
+  /** Relative to the repository's part of the API. */
+  path: string
+}
+
+/** Reads one repository of a registry, under one set of credentials. */
+export class RegistryClient {
+  readonly #http: Http
+  readonly #name: RepositoryName
+  readonly #credentials: Credentials
+  readonly #login: Login
+  #plain: boolean
+
+  constructor(http: Http, { url, credentials }: Target) {
+    this.#http = http
+    this.#name = repositoryName(url)
+    this.#credentials = credentials
+    this.#login = new Login(http, this.#name, credentials)
+    this.#plain = credentials.plainHttp ?? false
+  }
+
+  /** The repository, with a tag or digest if one is given, fit to show. */
+  describe(reference?: string): string {
+    return this.#name.shown + (reference ? `${DIGEST.test(reference) ? '@' : ':'}${reference}` : '')
+  }
+
+  /** All of them, or an error: never only the pages that could be had. */
+  async tags(mostBytes: number): Promise<string[]> {
+    const subject = `the tags of ${this.describe()}`
+    const tags = new Set<string>()
+    let path = `tags/list?n=${TAGS_PER_PAGE}`
+    let size = 0
+    for (let pages = 0; pages < MOST_PAGES; pages++) {
+      const { body, link, from } = await this.#call({ path, subject }, async (answer) => ({
+        body: await collect(answer.body(mostBytes)),
+        link: nextLink(answer.header('link') ?? ''),
+        from: answer.url.href,
+      }))
+      checkSize(`The list of ${subject}`, (size += body.length), mostBytes)
+      const { data } = TagPage.safeParse(jsonIn(body))
+      const next = link && URL.parse(link, from)
+      if (!data || next === null)
+        throw sourceError(`Cannot fetch ${subject}: the answer is not a list of tags.`)
+
+      const page = data.tags ?? []
+      const before = tags.size
+      for (const tag of page) if (TAG.test(tag)) tags.add(tag)
+      if (next && next.href === from) break
+      if (next) path = next.href
+      // Some registries cut the list at the size that was asked for, and send no link.
+      else if (page.length === TAGS_PER_PAGE && tags.size > before)
+        path = `tags/list?n=${TAGS_PER_PAGE}&last=${encodeURIComponent(page.at(-1) ?? '')}`
+      else return [...tags]
+    }
+    throw sourceError(`Cannot fetch ${subject}: the pages do not end.`)
+  }
+
+  /**
+   * The manifest of a tag or digest, or undefined if the registry has none. Where `known` still holds,
+   * only a HEAD request is made, which Docker Hub does not count as a pull.
+   */
+  async manifest(reference: string, known?: Manifest): Promise<Manifest | undefined> {
+    if (!TAG.test(reference) && !DIGEST.test(reference)) return undefined
+    const subject = this.describe(reference)
+    const call = { path: `manifests/${reference}`, subject, headers: { accept: MANIFEST_TYPES.join(', ') } }
+    if (known && (await this.#stillHolds(call, known))) return known
+
+    return this.#call(call, async (answer) => {
+      if (answer.status === 404) return undefined
+      const content = await collect(answer.body(MANIFEST_BYTES))
+      const claimed = [reference, answer.header('docker-content-digest') ?? ''].find((text) =>
+        DIGEST.test(text),
+      )
+      const digest = digestOf(content, claimed && algorithmOf(claimed))
+      checkDigest(`The manifest of ${subject}`, digest, claimed ?? digest)
+      return parseManifest(content, digest, subject)
+    })
+  }
+
+  /** Lends the content, which throws at its end unless it has the digest. A descriptor's `urls` are never used. */
+  async blob<T>(
+    { digest, size }: Descriptor,
+    mostBytes: number,
+    use: (bytes: Bytes) => Promise<T>,
+  ): Promise<T> {
+    const subject = `a layer of ${this.describe()}`
+    checkSize(`A layer of ${this.describe()}`, size, mostBytes)
+    return this.#call({ path: `blobs/${digest}`, subject, download: true }, (answer) =>
+      use(verified(answer.body(mostBytes), digest, `A layer of ${this.describe()}`)),
+    )
+  }
+
+  #stillHolds(call: Call, { digest }: Manifest): Promise<boolean> {
+    return this.#call({ ...call, method: 'HEAD' }, async (answer) => {
+      // Asking again at once would only add to the registry's load. Other refusals have more to say to a GET.
+      if (answer.status === 429 || answer.status >= 500) throw await answer.refusal()
+      return answer.status === 200 && answer.header('docker-content-digest') === digest
+    })
+  }
+
+  async #call<T>(call: Call, use: (answer: Answer) => Promise<T>): Promise<T> {
+    const base = new URL(`${this.#plain ? 'http' : 'https'}://${this.#name.host}/v2/${this.#name.path}/`)
+    try {
+      return await this.#loggedIn(base, call, use)
+    } catch (error) {
+      const speaksPlain = error instanceof HttpError && NOT_TLS.test(String(error.reason))
+      if (!speaksPlain || base.protocol === 'http:' || !isLoopback(base)) throw error
+      this.#plain = true
+      return this.#call(call, use)
+    }
+  }
+
+  async #loggedIn<T>(base: URL, { path, ...call }: Call, use: (answer: Answer) => Promise<T>): Promise<T> {
+    const { authorization } = this.#login
+    const request = { ...call, url: new URL(path, base), home: base.origin, credentials: this.#credentials }
+    const first = await this.#http.fetch({ ...request, authorization }, async (answer) =>
+      // A host that we were redirected to does not get to say where the password goes.
+      answer.status === 401 && answer.url.origin === base.origin
+        ? { challenge: answer.header('www-authenticate') ?? '', refusal: await answer.refusal() }
+        : { result: await use(answer) },
+    )
+    if (!first.refusal) return first.result
+    const renewed = await this.#login.answer(first.challenge, base, authorization)
+    if (!renewed) throw first.refusal
+    return this.#http.fetch({ ...request, authorization: renewed }, use)
+  }
+}
