@@ -32,7 +32,7 @@ export async function startController(options: ControllerOptions): Promise<() =>
       sources,
       plugins,
       log,
-      dialects: [new ArgoDialect(client, namespace, log)],
+      dialects: [new ArgoDialect(client, namespace, log, options.credentialCommand)],
     })
     return () => engine.stop().finally(close)
   } catch (error) {

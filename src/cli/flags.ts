@@ -12,6 +12,7 @@ export interface SourceFlags {
   allowLocalRepos?: boolean
   cacheDir?: string
   plugins?: string
+  credentialCommand?: string[]
 }
 
 export interface OutputFlags {
@@ -29,6 +30,13 @@ export function sourceOptions(command: Command): Command {
     .option('--allow-local-repos', 'allow file:// repositories')
     .option('--plugins <folder>', "ConfigManagementPlugin files, and sidecars' sockets")
     .option('--cache-dir <folder>', 'where to keep what is fetched; it can be emptied at any time')
+}
+
+export function credentialOption(): Option {
+  return new Option(
+    '--credential-command <name>',
+    'a program that cluster Secrets may run for their credentials, such as aws',
+  ).argParser(repeated)
 }
 
 export function outputOption(...more: string[]): Option {

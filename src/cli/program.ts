@@ -2,7 +2,14 @@
 import { Command, Option } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
 import { addAppCommands } from './app/program.ts'
-import { DEFAULT_NAMESPACE, examples, listenAddress, sourceOptions, wholeNumber } from './flags.ts'
+import {
+  credentialOption,
+  DEFAULT_NAMESPACE,
+  examples,
+  listenAddress,
+  sourceOptions,
+  wholeNumber,
+} from './flags.ts'
 import { addPreviewCommands } from './preview-program.ts'
 
 export function createProgram(): Command {
@@ -50,6 +57,7 @@ export function createProgram(): Command {
         .choices(['debug', 'info', 'warn', 'error'])
         .default('info'),
     )
+    .addOption(credentialOption())
     .addHelpText('after', examples('lading serve -n argocd --listen 127.0.0.1:8080'))
     .action(async (_flags, command) => (await import('./serve.ts')).serve(command.optsWithGlobals()))
 

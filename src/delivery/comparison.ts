@@ -1,4 +1,5 @@
 import type { KubeObject, ObjectId, ObjectRef } from '../manifest/object.ts'
+import type { Health } from './health.ts'
 import type { Hints } from './rules.ts'
 
 /** A rendered object as it will be applied: placed in its namespace and marked. */
@@ -27,6 +28,8 @@ export interface Compared {
   hints: Hints
   desired?: Desired
   live?: KubeObject
+  /** Of the live object, where the dialect has a rule of its own for it. */
+  health?: Health
   /** For one that differs: what applying would make of it. */
   predicted?: KubeObject
   /** For one that differs: who changed the fields that applying would change back, and which they are. */

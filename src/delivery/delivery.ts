@@ -1,5 +1,5 @@
 import type { JsonMap } from '../manifest/json.ts'
-import type { ObjectRef } from '../manifest/object.ts'
+import type { Labels, ObjectRef } from '../manifest/object.ts'
 import type { SyncOptions, SyncRequest } from './operation.ts'
 import type { Rules } from './rules.ts'
 import type { Source } from './source.ts'
@@ -11,9 +11,17 @@ export type DeliveryId = string
 export const LOCAL_CLUSTER = 'https://kubernetes.default.svc'
 
 export interface Destination {
+  /** Empty if nobody can say which cluster is meant. */
   server: string
   /** For namespaced objects that name none. May be empty. */
   namespace: string
+  /** Whose rights to act with, in place of Lading's own. */
+  user?: string
+}
+
+export interface NamespaceMetadata {
+  labels?: Labels
+  annotations?: Labels
 }
 
 export interface Input {
@@ -28,12 +36,18 @@ export interface Input {
 export interface Delivery {
   id: DeliveryId
   uid: string
+  generation: number
   /** In whole seconds, as Kubernetes keeps it. */
   createdAt: number
   inputs: Input[]
   destination: Destination
+  /** For a destination namespace that Lading creates. */
+  namespaceMetadata?: NamespaceMetadata
   schedule: Schedule
   options: SyncOptions
+  waitLimitMs: number
+  /** As in a request. Undefined if its owner has not chosen. */
+  hooksByOccasion?: boolean
   rules: Rules
   inherited: Inheritance
   /** Whether its charts may read the cluster. The second is advice for a message. */
@@ -43,6 +57,10 @@ export interface Delivery {
   invalid?: string
   /** Why no sync may start, though comparing goes on. */
   hold?: string
+  /** Set while a schedule stands in the way of syncing. */
+  window?: SyncWindow
+  /** These must be ready before a new revision is synced unasked. */
+  dependencies: Dependency[]
   automatic?: Automatic
 
   /** Someone wants sources asked again now; `hard` also renders again. */
@@ -54,8 +72,10 @@ export interface Delivery {
   shownRunning?: number
   /** Someone wants that operation stopped. */
   terminate?: boolean
-  /** The resource is being deleted, and its objects are to go with it. */
-  cascade?: Cascade
+  /** A person's word on the deletions that were being held at that time. */
+  answer?: { at: number; action: 'delete' | 'keep' }
+  /** The resource is being deleted, and something is to be done first. */
+  deletion?: Deletion
 }
 
 export interface Schedule {
@@ -74,14 +94,42 @@ export interface Automatic {
   allowEmpty: boolean
 }
 
-export interface Cascade {
+export interface SyncWindow {
+  /** Why each sort of sync is blocked. */
+  automatic: string
+  manual?: string
+  /** A sync that has begun may go on. */
+  overruns: boolean
+  recheckAt: number
+}
+
+export interface Dependency {
+  name: string
+  /** Completes "which …". */
+  unready?: string
+  delivered: { source: Source; revision: string | undefined }[]
+}
+
+export type DeletionStage = 'PreDelete' | 'objects' | 'PostDelete'
+
+export interface Deletion {
+  since: number
+  /** Those that are left, in order. */
+  stages: DeletionStage[]
   propagation: 'Foreground' | 'Background'
-  /** Why it may not go ahead yet. */
-  hold?: string
+  /** Why it cannot go ahead. */
+  blocked?: string
+  /** Why it needs a person's word. */
+  held?: string
+  /** Its cluster is out of reach for good, so its objects are left. */
+  abandoned?: boolean
 }
 
 /** What the resource's status says was delivered, for when Lading has no record. It is a lead, never proof. */
 export interface Inheritance {
   objects: ObjectRef[]
+  /** It has been synced whole at least once. */
+  installed?: boolean
+  namespaceMetadata?: NamespaceMetadata
   lastSync?: { inputs: Input[]; revisions: string[]; failure?: string }
 }

@@ -1,8 +1,8 @@
 import type { JsonMap } from '../manifest/json.ts'
 import type { ObjectRef } from '../manifest/object.ts'
-import type { Input } from './delivery.ts'
+import type { Destination, Input } from './delivery.ts'
 
-export type Phase = 'PreSync' | 'Sync' | 'PostSync' | 'SyncFail'
+export type Phase = 'PreSync' | 'Sync' | 'PostSync' | 'SyncFail' | 'PreDelete' | 'PostDelete'
 
 export interface SyncOptions {
   createNamespace: boolean
@@ -41,6 +41,8 @@ export interface Retry {
   firstMs: number
   factor: number
   longestMs: number
+  /** Each retry takes the latest revision. */
+  refresh?: boolean
 }
 
 /** Plain data, so that it can be stored and an interrupted sync resumed. */
@@ -50,6 +52,10 @@ export interface SyncRequest {
   prune: boolean
   dryRun: boolean
   hooks: boolean
+  /** Runs install-only hooks at the first sync alone, and upgrade-only ones at the others. */
+  hooksByOccasion?: boolean
+  /** Runs the hooks of this phase, and nothing else. */
+  phase?: 'PreDelete' | 'PostDelete'
   /** Left out, every object. */
   only?: Selector[]
   options: SyncOptions
@@ -79,8 +85,11 @@ export interface Operation {
   request: SyncRequest
   /** What each input resolved to when it started. It keeps to these whatever is committed meanwhile. */
   revisions: string[]
+  destination: Destination
   /** Absent if the inputs could not be rendered. */
   target?: Target
+  /** The Delivery had never been synced whole when it began. */
+  isFirst: boolean
   /** `Failed`: something was tried and went wrong. `Error`: it could not be tried. */
   state: 'Running' | 'Succeeded' | 'Failed' | 'Error'
   message: string

@@ -1,4 +1,5 @@
 import type { ObjectId, ObjectRef } from '../manifest/object.ts'
+import type { NamespaceMetadata } from './delivery.ts'
 import type { Operation, Target } from './operation.ts'
 
 /** An object that a Delivery made or is about to make. */
@@ -13,12 +14,31 @@ export interface Entry {
   fields?: string
 }
 
-/** The last sync that covered the whole Delivery, or healed it. */
+/** The last sync that covered the whole Delivery. */
 export interface Attempt {
   target: Target
   failure?: string
-  finishedAt: number
-  heals: number
+}
+
+/** The self-heals of one object in quick succession. */
+export interface Healing {
+  count: number
+  at: number
+  failure?: string
+}
+
+/** A deletion that waits for a person's word. */
+export interface Hold {
+  since: number
+  /** What would be lost. Absent once nothing would. */
+  reason?: string
+}
+
+/** A cluster that was the destination until `since`, and what is still there. */
+export interface FormerCluster {
+  server: string
+  since: number
+  entries: Entry[]
 }
 
 /** What was found out about the inputs that have this key. */
@@ -30,8 +50,21 @@ export interface Findings {
 /** What Lading remembers of one Delivery. Changes last only once they are saved. */
 export interface DeliveryRecord {
   readonly entries: Map<ObjectId, Entry>
+  /** The cluster that the entries are in. */
+  server?: string
+  former: FormerCluster[]
   operation?: Operation
+  /** The run of its delete hooks. */
+  deleting?: Operation
   attempt?: Attempt
+  /** It has been synced whole at least once. */
+  installed?: boolean
+  /** What a rollback turned down. */
+  rejected?: Target
+  healing: Record<ObjectId, Healing>
+  holds: Record<ObjectId, Hold>
+  /** As last applied. Null if that was none. */
+  namespaceMetadata?: NamespaceMetadata | null
   overrides?: Findings
   /** Writes nothing if nothing changed. Fails if anyone else has written since it was read. */
   save(): Promise<void>

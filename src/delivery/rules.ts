@@ -1,5 +1,6 @@
 import type { KindRef, KubeObject, ObjectRef } from '../manifest/object.ts'
 import type { Input } from './delivery.ts'
+import type { Health } from './health.ts'
 import type { Phase, SyncOptions } from './operation.ts'
 import type { Recipe } from './recipe.ts'
 import type { Keyring, Snapshot } from './source.ts'
@@ -13,13 +14,18 @@ export interface Rules {
   recipeOf: (input: Input, snapshot: Snapshot) => Promise<Recipe | undefined>
   /** Adds the marks of ownership. */
   mark: (object: KubeObject) => KubeObject
+  unmark: (live: KubeObject) => KubeObject
   claimOn: (live: KubeObject) => Claim | undefined
   hintsOf: (object: KubeObject) => Hints
+  /** Undefined leaves it to Lading's own rules. */
+  healthOf: (live: KubeObject) => Health | undefined
   ignoredFields: (object: KubeObject) => IgnoredFields | undefined
-  /** Why this Delivery may not read, write or delete an object. */
-  refusal: (ref: ObjectRef) => string | undefined
+  /** Why this Delivery may not read, write or delete an object, in its destination or in another cluster. */
+  refusal: (ref: ObjectRef, server?: string) => string | undefined
   /** Kinds that the administrator keeps out of Lading's hands altogether. */
   excludes: (kind: KindRef) => boolean
+  /** Present if objects in the destination namespace that nobody delivers are to be reported. */
+  reportsOrphan?: (ref: ObjectRef) => boolean
   /** The field managers under which the dialect's own controller applied this live object. */
   formerManagers: (live: KubeObject) => string[]
   /** Holds a running hook, so that it cannot vanish before its result is read. */
@@ -54,6 +60,10 @@ export interface Hints {
   skip?: boolean
   /** Applied but not owned, and so never deleted. */
   unowned?: boolean
+  /** It has some tool's marker against being deleted. */
+  precious?: boolean
+  /** It is itself the resource of a Delivery. */
+  declaresDelivery?: boolean
   ignoreHealth?: boolean
   /** As a leftover it does not make the Delivery out of sync. */
   ignoreLeftover?: boolean
@@ -63,5 +73,7 @@ export interface Hints {
 
 export interface Hook {
   phases: Phase[]
+  /** The phases in which it is meant only for the first sync, or only for later ones. */
+  only?: Partial<Record<Phase, 'install' | 'upgrade'>>
   deleteWhen: ('beforeCreation' | 'succeeded' | 'failed')[]
 }

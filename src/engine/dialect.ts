@@ -1,10 +1,11 @@
 // What passes between the engine and a dialect.
 import type { Compared, Desired, SyncStatus } from '../delivery/comparison.ts'
-import type { Delivery, DeliveryId } from '../delivery/delivery.ts'
+import type { DeletionStage, Delivery, DeliveryId } from '../delivery/delivery.ts'
+import type { Health } from '../delivery/health.ts'
 import type { Operation } from '../delivery/operation.ts'
 import type { Tool } from '../delivery/recipe.ts'
-import type { Health } from '../health/verdict.ts'
-import type { KubeObject } from '../manifest/object.ts'
+import type { ClusterConfig } from '../kube/config.ts'
+import type { KubeObject, ObjectId } from '../manifest/object.ts'
 
 /** Translates one product's resources into Deliveries, and reports back into their status. */
 export interface Dialect {
@@ -17,6 +18,16 @@ export interface Dialect {
   assignment(id: DeliveryId): Promise<Assignment | 'paused' | 'gone'>
   /** The Delivery that an object's marks name. It is asked about every object seen, so it must be quick. */
   claimant(object: KubeObject): DeliveryId | undefined
+  /** Throws a Failure if the cluster is not known, or cannot be used. */
+  access(server: string): ClusterAccess
+  readonly hookFinalizer: string
+}
+
+export interface ClusterAccess {
+  /** Left out, Lading's own cluster and credentials. */
+  config?: ClusterConfig
+  /** The credentials reach only some namespaces. */
+  namespaced?: boolean
 }
 
 /** `urgent`: what a pass under way is fetching or rendering is no longer wanted. */
@@ -28,15 +39,18 @@ export interface Assignment {
   report(report: Report): Promise<void>
   /** For when not even the cluster or the record could be read. */
   reportFailure(message: string): Promise<void>
-  /** All that was to be deleted is gone, so the resource may go too. */
-  release(): Promise<void>
+  /** A stage of its deletion is over. After the last, the resource may go. */
+  release(stage: DeletionStage): Promise<void>
 }
 
 export interface Report {
   sync: SyncStatus
   health: Health
   objects: Compared[]
-  hooks: Desired[]
+  /** Absent if the source was not rendered. */
+  hooks?: Desired[]
+  /** The objects whose deletion waits for a person's word. */
+  held: ObjectId[]
   /** One for each input, as far as they are known. */
   revisions: string[]
   tools: (Tool | undefined)[]
@@ -59,5 +73,9 @@ export interface Problem {
     | 'generated'
     | 'override'
     | 'plugin'
+    | 'held'
+    | 'waiting'
+    | 'orphaned'
+    | 'cause'
   message: string
 }

@@ -1,22 +1,28 @@
 // The loop: whenever something about a Delivery changes, give it a pass.
-import type { DeliveryId } from '../delivery/delivery.ts'
+import { randomBytes } from 'node:crypto'
+import { type DeliveryId, LOCAL_CLUSTER } from '../delivery/delivery.ts'
 import { Failure, messageOf } from '../delivery/failure.ts'
 import type { KubeClient } from '../kube/client.ts'
-import { Cluster } from '../kube/cluster.ts'
+import { idOf, type KubeObject } from '../manifest/object.ts'
 import { type Fingerprinter, fingerprinter } from '../plan/fingerprint.ts'
+import { isSyncing, type Peers } from '../sync/context.ts'
 import { isTransient } from '../sync/refusals.ts'
 import type { Log } from '../system/log.ts'
 import { WorkQueue } from '../system/queue.ts'
+import { actingAs, Clusters } from './clusters.ts'
 import type { Assignment, Dialect } from './dialect.ts'
-import { type GeneratedShelf, generatedShelf, GeneratedValues } from './generated.ts'
-import { ensureFingerprintKey } from './keys.ts'
+import { dismantle } from './dismantle.ts'
+import { followDestination } from './former-clusters.ts'
+import { GeneratedValues } from './generated.ts'
+import { ensureFingerprintKey, readFingerprintKey } from './keys.ts'
 import { OverrideCheck } from './overrides.ts'
-import type { DeliveryState } from './pass.ts'
+import type { DeliveryState, Pass } from './pass.ts'
+import { Fleet } from './peers.ts'
 import { Polling } from './polling.ts'
 import type { Workshop } from './prepare.ts'
-import { dismantle, reconcile } from './reconcile.ts'
-import { Records } from './records.ts'
+import { reconcile } from './reconcile.ts'
 import { Renders } from './renders.ts'
+import { Store } from './store.ts'
 
 export interface EngineOptions extends Workshop {
   client: KubeClient
@@ -24,41 +30,45 @@ export interface EngineOptions extends Workshop {
   namespace: string
   dialects: Dialect[]
   log: Log
+  /** Keeps its records in memory only. With a dialect that asks for no sync and no deletion, it then writes nothing. */
+  readOnly?: boolean
 }
 
 export class Engine {
   readonly #options: EngineOptions
   readonly #fingerprint: Fingerprinter
+  readonly #store: Store
   readonly #queue: WorkQueue
-  readonly #cluster: Cluster
+  readonly #clusters: Clusters
   readonly #polling: Polling
-  readonly #records: Records
-  readonly #generated: GeneratedShelf
+  readonly #fleet = new Fleet()
   readonly #states = new Map<DeliveryId, DeliveryState>()
 
   /** Resolves once it is at work. */
   static async start(options: EngineOptions): Promise<Engine> {
-    const { client, namespace, dialects } = options
-    const records = new Records(client, namespace)
-    const [key, recorded] = await Promise.all([ensureFingerprintKey(client, namespace), records.list()])
-    const engine = new Engine(options, fingerprinter(key), records)
+    const { client, namespace, dialects, readOnly = false } = options
+    const store = new Store(client, namespace, readOnly)
+    const [key, recorded] = await Promise.all([
+      (readOnly ? readFingerprintKey : ensureFingerprintKey)(client, namespace),
+      store.records.list(),
+    ])
+    const engine = new Engine(options, fingerprinter(key ?? randomBytes(32)), store)
     try {
-      await Promise.all(dialects.map((dialect) => dialect.start((id, urgent) => engine.#wake(id, urgent))))
+      await Promise.all(dialects.map((dialect) => dialect.start((id, urgent) => engine.#changed(id, urgent))))
     } catch (error) {
       await engine.stop()
       throw error
     }
     // A resource deleted while Lading was away has left only its record.
-    for (const id of recorded) engine.#wake(id)
+    for (const id of recorded) engine.#queue.add(id)
     return engine
   }
 
-  private constructor(options: EngineOptions, fingerprint: Fingerprinter, records: Records) {
+  private constructor(options: EngineOptions, fingerprint: Fingerprinter, store: Store) {
     const { client, dialects, sources, log } = options
     this.#options = options
     this.#fingerprint = fingerprint
-    this.#records = records
-    this.#generated = generatedShelf(client, options.namespace)
+    this.#store = store
     this.#queue = new WorkQueue(
       (id, signal) => this.#work(id, signal),
       (id, error) =>
@@ -67,15 +77,14 @@ export class Engine {
           'pass failed and will be retried',
         ),
     )
-    this.#polling = new Polling(sources, (id) => this.#wake(id))
-    this.#cluster = new Cluster(client, {
+    this.#polling = new Polling(sources, (id) => this.#changed(id))
+    this.#clusters = new Clusters(client, {
       claimant: (object) =>
         dialects.reduce<DeliveryId | undefined>(
           (found, dialect) => found ?? dialect.claimant(object),
           undefined,
         ),
-      onChange: (id) => this.#states.has(id) && this.#wake(id),
-      onNewKinds: () => this.#states.forEach((_, id) => this.#wake(id)),
+      onChange: (id) => this.#states.has(id) && this.#queue.add(id),
     })
   }
 
@@ -85,52 +94,73 @@ export class Engine {
     await this.#queue.stop()
     this.#polling.stop()
     for (const { overrides } of this.#states.values()) overrides.stop()
-    this.#cluster.stop()
+    this.#clusters.stop()
     await Promise.all(this.#options.dialects.map((dialect) => dialect.stop()))
   }
 
-  #wake(id: DeliveryId, urgent = false): void {
+  /** Its resource or its source has changed, and so perhaps what it wants. */
+  #changed(id: DeliveryId, urgent = false): void {
+    this.#fleet.unsettle(id)
     if (urgent) this.#queue.interrupt(id)
     else this.#queue.add(id)
   }
 
+  #dialectOf(id: DeliveryId): Dialect | undefined {
+    return this.#options.dialects.find((dialect) => dialect.serves(id))
+  }
+
   async #work(id: DeliveryId, signal: AbortSignal): Promise<number | undefined> {
-    const assignment = await this.#options.dialects.find((dialect) => dialect.serves(id))?.assignment(id)
-    if (typeof assignment !== 'object') {
+    const { changes } = this.#fleet
+    const dialect = this.#dialectOf(id)
+    const assignment = await dialect?.assignment(id)
+    if (!dialect || typeof assignment !== 'object') {
       this.#forget(id)
-      if (assignment === 'gone') await this.#deleteStored(id)
+      if (dialect && assignment === 'gone') await this.#store.clear(id, dialect)
       return undefined
     }
     try {
-      return await this.#pass(assignment, signal)
+      return await this.#pass(assignment, dialect, changes, signal)
     } catch (error) {
+      if (signal.aborted) throw error
+      this.#fleet.settle(assignment.delivery, undefined, changes)
       // Trouble that will not pass by itself belongs in the status, where its owner looks.
-      if (!signal.aborted && !isTransient(error)) {
-        const message =
-          error instanceof Failure ? error.message : `Lading failed unexpectedly: ${messageOf(error)}`
-        await assignment.reportFailure(message).catch(() => {})
-      }
+      const message =
+        error instanceof Failure ? error.message : `Lading failed unexpectedly: ${messageOf(error)}`
+      if (!isTransient(error)) await assignment.reportFailure(message).catch(() => {})
       throw error
     }
   }
 
-  async #pass(assignment: Assignment, signal: AbortSignal): Promise<number | undefined> {
-    const { namespace, sources, log } = this.#options
+  async #pass(
+    assignment: Assignment,
+    dialect: Dialect,
+    changes: number,
+    signal: AbortSignal,
+  ): Promise<number | undefined> {
+    const { client, namespace, sources, log } = this.#options
     const { delivery } = assignment
+    const { id, destination, deletion, shownRunning } = delivery
     const startedAt = Date.now()
-    const state = this.#states.get(delivery.id) ?? this.#newState(delivery.id)
-    this.#states.set(delivery.id, state)
+    const state = this.#states.get(id) ?? this.#newState(id)
+    this.#states.set(id, state)
+    if (deletion) this.#fleet.forget(id)
 
-    const record = await this.#records.open(delivery)
-    const cluster = await this.#cluster.view(delivery.id)
+    const record = await this.#store.records.open(delivery)
+    if (destination.server) followDestination(record, destination.server, startedAt)
+    const view = await this.#clusters.view(id, dialect.access(destination.server || LOCAL_CLUSTER))
+    const peersAt = (server: string): Peers =>
+      this.#fleet.peersOf(id, server, (object) => this.#expect(object, server))
     const context = {
       delivery,
-      cluster,
       record,
+      cluster: actingAs(view, destination),
+      peers: peersAt(destination.server),
       fingerprint: this.#fingerprint,
       judgements: state.judgements,
       homeNamespace: namespace,
     }
+    const publish: Pass['publish'] = (wanted) => this.#fleet.settle(delivery, wanted, changes)
+    const accessTo: Pass['accessTo'] = (server) => dialect.access(server)
     const pass = {
       assignment,
       context,
@@ -139,39 +169,49 @@ export class Engine {
       polling: this.#polling,
       log,
       startedAt,
-      shownRunning: delivery.shownRunning,
+      shownRunning,
       signal,
+      publish,
+      local: client,
+      accessTo,
+      peersAt,
     }
-    const outcome = delivery.cascade ? await dismantle(delivery.cascade, pass) : await reconcile(pass)
-    cluster.close()
-    if (outcome !== 'done') return outcome
 
-    await this.#deleteStored(delivery.id)
-    await assignment.release()
-    this.#forget(delivery.id)
-    log.info({ delivery: delivery.id }, 'deleted with its objects')
-    return undefined
+    const outcome = deletion ? await dismantle(deletion, pass) : await reconcile(pass)
+    view.close()
+    if (!deletion && !isSyncing(context)) this.#fleet.rest(id)
+    if (typeof outcome !== 'string') return outcome
+
+    // While hooks are yet to run or be marked as run, the record is what keeps them from running twice.
+    if (outcome === 'objects' && deletion?.stages.length === 1) await this.#store.clear(id, dialect)
+    await assignment.release(outcome)
+    log.info({ delivery: id, stage: outcome }, 'a stage of its deletion is over')
+    return Date.now()
+  }
+
+  /** A Delivery has applied the resource of another, whose own watch event may be a moment behind. */
+  #expect(object: KubeObject, server: string): void {
+    if (server !== LOCAL_CLUSTER || !this.#dialectOf(idOf(object))) return
+    this.#fleet.unsettle(idOf(object), object.metadata.generation)
+    this.#queue.add(idOf(object))
   }
 
   #newState(id: DeliveryId): DeliveryState {
     const { log } = this.#options
     return {
-      renders: new Renders(this.#options, log, new GeneratedValues(this.#generated, id)),
-      overrides: new OverrideCheck(log, () => this.#wake(id)),
+      renders: new Renders(this.#options, log, new GeneratedValues(this.#store.generated, id)),
+      overrides: new OverrideCheck(log, () => this.#queue.add(id)),
       judgements: new Map(),
+      upkeep: {},
     }
-  }
-
-  /** The record goes last, since it is what brings Lading back to finish after a restart. */
-  async #deleteStored(id: DeliveryId): Promise<void> {
-    await this.#generated.delete(id)
-    await this.#records.delete(id)
   }
 
   #forget(id: DeliveryId): void {
     this.#states.get(id)?.overrides.stop()
     this.#states.delete(id)
     this.#polling.forget(id)
-    this.#cluster.forget(id)
+    this.#clusters.forget(id)
+    this.#fleet.forget(id)
+    this.#fleet.rest(id)
   }
 }

@@ -4,7 +4,7 @@ import type { Delivery, DeliveryId } from '../delivery/delivery.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { digestOf, isMap } from '../manifest/json.ts'
 import type { Generation } from '../render/steady.ts'
-import { Shelf } from './shelf.ts'
+import { Shelf, type ShelfOptions } from './shelf.ts'
 
 const schema = z.object({
   version: z.literal(1),
@@ -16,13 +16,22 @@ type Stored = z.output<typeof schema>
 
 export type GeneratedShelf = Shelf<Stored>
 
-export function generatedShelf(client: KubeClient, namespace: string): GeneratedShelf {
-  return new Shelf(client, namespace, {
-    name: 'generated',
-    version: 1,
-    schema,
-    ifDeleted: 'the values are then read from the live objects',
-  })
+export function generatedShelf(
+  client: KubeClient,
+  namespace: string,
+  options?: ShelfOptions,
+): GeneratedShelf {
+  return new Shelf(
+    client,
+    namespace,
+    {
+      name: 'generated',
+      version: 1,
+      schema,
+      ifDeleted: 'the values are then read from the live objects',
+    },
+    options,
+  )
 }
 
 export interface Held {

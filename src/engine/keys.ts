@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { KubeClient } from '../kube/client.ts'
-import { hasStatus } from '../kube/errors.ts'
+import { hasStatus, isTerminating } from '../kube/errors.ts'
 import { SECRETS } from '../kube/resources.ts'
 import { textAt } from '../manifest/json.ts'
 
@@ -27,6 +27,8 @@ export async function ensureFingerprintKey(client: KubeClient, namespace: string
     return key
   } catch (error) {
     if (hasStatus(error, 409)) return ensureFingerprintKey(client, namespace)
+    // In a namespace that is being deleted Lading must still start, to say why it deletes nothing.
+    if (isTerminating(error)) return key
     throw error
   }
 }

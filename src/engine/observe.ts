@@ -76,8 +76,18 @@ export function fetchOnce(
 }
 
 /** How a revision was asked for does not matter, only what it came to. */
-export function inputsDigest(inputs: Input[], revisions: string[], { destination }: Delivery): string {
-  return digestOf([inputs.map(({ spec }) => spec), revisions, destination])
+export function inputsDigest(
+  inputs: Input[],
+  revisions: string[],
+  { destination, namespaceMetadata }: Delivery,
+): string {
+  return digestOf([
+    inputs.map(({ spec }) => spec),
+    revisions,
+    destination.server,
+    destination.namespace,
+    namespaceMetadata,
+  ])
 }
 
 export function asFailure(error: unknown): Failure {

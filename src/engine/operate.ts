@@ -1,14 +1,15 @@
 // Starts, continues and ends a Delivery's operation.
 import { randomBytes } from 'node:crypto'
 import type { Operation, SyncRequest } from '../delivery/operation.ts'
-import type { Attempt } from '../delivery/record.ts'
-import { type Decision, decideAutomatic } from '../plan/automatic.ts'
+import { idOf } from '../manifest/object.ts'
+import { afterHealing } from '../plan/automatic.ts'
+import { reasonToStop } from '../plan/interruption.ts'
 import { finished } from '../plan/progress.ts'
 import type { SyncContext } from '../sync/context.ts'
-import { abandonHooks } from '../sync/hooks.ts'
+import { abandonHooks, executingHook } from '../sync/hooks.ts'
 import { advance, keepWaiting, type Progress, terminate } from '../sync/operation.ts'
-import { removalOf } from '../sync/remove.ts'
-import { fetchOnce, inputsDigest, type Observation, observe } from './observe.ts'
+import { decide } from './decide.ts'
+import { fetchOnce, type Observation, observe } from './observe.ts'
 import type { Pass } from './pass.ts'
 import { toReport } from './report.ts'
 
@@ -26,7 +27,7 @@ export async function operate(current: Observation, pass: Pass): Promise<Progres
   }
   record.operation = operation
   if (operation.state !== 'Running') {
-    record.attempt = attemptOf(operation) ?? record.attempt
+    remember(operation, pass.context)
     pass.state.pinned = undefined
     const { state, revisions, message } = operation
     pass.log.info(
@@ -37,22 +38,29 @@ export async function operate(current: Observation, pass: Pass): Promise<Progres
   return progress
 }
 
-export function decide({ rendered, objects }: Observation, context: SyncContext): Decision {
-  const { delivery, record } = context
-  const { automatic, hold } = delivery
-  if (!automatic || !rendered || record.operation?.state === 'Running') return { action: 'none' }
-
-  const decision = decideAutomatic({
-    automatic,
-    objects,
-    wouldPrune: ({ live }) =>
-      !!live &&
-      removalOf(live, { occasion: 'prune', options: delivery.options }, context).action === 'delete',
-    target: rendered.target,
-    attempt: record.attempt ?? inheritedAttempt(context),
-    now: Date.now(),
-  })
-  return hold && decision.action !== 'none' ? { action: 'none', problem: hold } : decision
+export function newOperation(
+  request: SyncRequest,
+  aim: Observation,
+  { delivery, record }: SyncContext,
+): Operation {
+  const heals = (request.trigger === 'self-heal' ? (request.only ?? []) : []).map(
+    ({ group, kind, namespace, name }) =>
+      (record.healing[`${group}/${kind}/${namespace}/${name}`]?.count ?? 0) + 1,
+  )
+  return {
+    id: randomBytes(6).toString('hex'),
+    request,
+    revisions: aim.revisions,
+    destination: delivery.destination,
+    target: aim.rendered?.target,
+    isFirst: !record.installed && !delivery.inherited.installed,
+    state: 'Running',
+    message: 'one or more tasks are running',
+    startedAt: Math.floor(Date.now() / 1000) * 1000,
+    results: [],
+    retries: 0,
+    heals: heals.reduce((most, count) => Math.max(most, count), 0),
+  }
 }
 
 async function nextStep(current: Observation, pass: Pass): Promise<Progress | undefined> {
@@ -62,48 +70,75 @@ async function nextStep(current: Observation, pass: Pass): Promise<Progress | un
   if (last?.state === 'Running') return resume(last, current, pass)
   // It ended just before a restart, and the request that is still showing was its own.
   if (last && last.startedAt === delivery.shownRunning) return undefined
+  if (delivery.requested) return startRequested(delivery.requested, current, pass)
 
-  if (delivery.requested) {
-    const refusal = delivery.invalid ?? delivery.hold
-    const aim = refusal ? current : await aimOf(delivery.requested, pass)
-    const operation = begin(delivery.requested, aim, 0, context)
-    if (refusal)
-      return { operation: finished({ ...operation, target: undefined }, 'Error', refusal, Date.now()) }
-    return carryOn(operation, aim, current, pass)
-  }
-  const decision = decide(current, context)
-  if (decision.action !== 'sync') return undefined
-  return carryOn(begin(decision.request, current, decision.heals, context), current, current, pass)
+  const next = decide(current, context)
+  if (next.action !== 'sync') return undefined
+  record.operation = newOperation(next.request, current, context)
+  return carryOn(record.operation, current, current, pass)
 }
 
-function begin(request: SyncRequest, aim: Observation, heals: number, { record }: SyncContext): Operation {
-  record.operation = {
-    id: randomBytes(6).toString('hex'),
-    request,
-    revisions: aim.revisions,
-    target: aim.rendered?.target,
-    state: 'Running',
-    message: 'one or more tasks are running',
-    startedAt: Math.floor(Date.now() / 1000) * 1000,
-    results: [],
-    retries: 0,
-    heals,
-  }
-  return record.operation
+async function startRequested(request: SyncRequest, current: Observation, pass: Pass): Promise<Progress> {
+  const { context } = pass
+  const { delivery, record } = context
+  const refusal = delivery.invalid ?? delivery.hold ?? (request.dryRun ? undefined : delivery.window?.manual)
+  const aim = refusal ? current : await aimOf(request, pass)
+  record.operation = newOperation(request, aim, context)
+  if (refusal) return abandon(record.operation, refusal, context)
+
+  // Syncing to anything but the latest turns the latest down. Kept in the record, no change to the spec can undo that.
+  const [latest, chosen] = [current.rendered?.target, aim.rendered?.target]
+  if (latest && chosen && !request.dryRun)
+    record.rejected = latest.rendered === chosen.rendered ? request.only && record.rejected : latest
+  return carryOn(record.operation, aim, current, pass)
 }
 
 async function resume(operation: Operation, current: Observation, pass: Pass): Promise<Progress> {
   const { context } = pass
   const { delivery } = context
-  if (delivery.terminate && delivery.shownRunning === operation.startedAt) {
+  const { request, revisions, target } = operation
+  if (delivery.terminate && delivery.shownRunning === operation.startedAt)
     return terminate(operation, 'Operation terminated', context)
-  }
   const refusal = delivery.invalid ?? delivery.hold
   if (refusal) return abandon(operation, refusal, context)
 
-  const { request, revisions, target } = operation
-  if (current.rendered && current.rendered.target.inputs === target?.inputs)
-    return carryOn(operation, current, current, pass)
+  const latest = current.rendered && { target: current.rendered.target, revisions: current.revisions }
+  const reason = reasonToStop({ operation, delivery, latest })
+  if (reason) {
+    // Stopping a migration halfway is worse than any wait. A hook that has not got as far as running can go.
+    const hook = executingHook(operation, context)
+    if (hook)
+      return keepWaiting(
+        operation,
+        { waitingFor: `hook ${hook} to end before stopping (${reason})` },
+        false,
+        context,
+      )
+    return terminate({ ...operation, target: undefined }, `stopped: ${reason}`, context)
+  }
+  const { window } = delivery
+  const closed = window?.overruns
+    ? undefined
+    : request.trigger === 'manual'
+      ? window?.manual
+      : window?.automatic
+  if (closed)
+    return {
+      operation: { ...operation, message: closed, waitingSince: undefined },
+      wakeAt: window?.recheckAt,
+    }
+
+  if (request.retry.refresh && operation.retryAt !== undefined && Date.now() >= operation.retryAt) {
+    const aim = await aimOf(request, pass)
+    if (aim.rendered)
+      return carryOn(
+        { ...operation, revisions: aim.revisions, target: aim.rendered.target },
+        aim,
+        current,
+        pass,
+      )
+  }
+  if (latest?.target.inputs === target?.inputs && latest) return carryOn(operation, current, current, pass)
   // The source has moved on, and the sync keeps to the revisions with which it began.
   const inputs = request.inputs.map((input, index) => ({
     ...input,
@@ -125,7 +160,14 @@ async function aimOf({ inputs }: SyncRequest, pass: Pass): Promise<Observation> 
   const { context, state, sources, signal, startedAt } = pass
   const fetched = await fetchOnce(inputs, context.delivery, sources, { since: startedAt, signal })
   state.pinned ??= state.renders.fork()
-  return observe(inputs, fetched, state.pinned, context, signal)
+  // This pass has seen to any refresh already. A second would render the same thing to other generated values.
+  return observe(
+    inputs,
+    fetched,
+    state.pinned,
+    { ...context, delivery: { ...context.delivery, refresh: undefined, requested: undefined } },
+    signal,
+  )
 }
 
 async function carryOn(
@@ -134,15 +176,17 @@ async function carryOn(
   current: Observation,
   pass: Pass,
 ): Promise<Progress> {
+  const { context } = pass
   if (!aim.rendered)
-    return abandon(operation, aim.failure?.message ?? 'the source could not be rendered', pass.context)
-  if (!operation.request.dryRun) await pass.state.renders.keep(aim.rendered, pass.context.delivery, false)
+    return abandon(operation, aim.failure?.message ?? 'the source could not be rendered', context)
+  if (!operation.request.dryRun) await pass.state.renders.keep(aim.rendered, context.delivery, false)
   const work = {
     objects: aim.objects,
     hooks: aim.rendered.wanted.hooks,
+    note: (progressed: Operation) => (context.record.operation = progressed),
     announce: () => announce(current, pass),
   }
-  return advance(operation, work, pass.context)
+  return advance(operation, work, context)
 }
 
 async function abandon(operation: Operation, why: string, context: SyncContext): Promise<Progress> {
@@ -159,21 +203,26 @@ async function announce(current: Observation, pass: Pass): Promise<void> {
 }
 
 /** A dry run or a hand-picked few say nothing of whether the whole would work. */
-function attemptOf({
-  request,
-  target,
-  state,
-  message,
-  finishedAt = 0,
-  heals,
-}: Operation): Attempt | undefined {
-  if (!target || request.dryRun || (request.only && request.trigger === 'manual')) return undefined
-  return { target, failure: state === 'Succeeded' ? undefined : message, finishedAt, heals }
-}
-
-function inheritedAttempt({ delivery }: SyncContext): Attempt | undefined {
-  const { lastSync } = delivery.inherited
-  if (!lastSync) return undefined
-  const target = { inputs: inputsDigest(lastSync.inputs, lastSync.revisions, delivery) }
-  return { target, failure: lastSync.failure, finishedAt: 0, heals: 0 }
+function remember({ request, target, state, message, results }: Operation, { record }: SyncContext): void {
+  if (!target || request.dryRun) return
+  const failure = state === 'Succeeded' ? undefined : message
+  if (request.trigger === 'self-heal') {
+    const failed = new Map(
+      results
+        .filter((result) => result.state === 'failed')
+        .map((result) => [idOf(result.ref), result.message]),
+    )
+    const ids = (request.only ?? []).map(
+      ({ group, kind, namespace, name }) => `${group}/${kind}/${namespace}/${name}`,
+    )
+    record.healing = afterHealing(
+      record.healing,
+      ids.map((id) => ({ id, failure: failed.size > 0 ? failed.get(id) : failure })),
+      Date.now(),
+    )
+  } else if (!request.only) {
+    record.attempt = { target, failure }
+    record.healing = {}
+    record.installed ||= failure === undefined
+  }
 }

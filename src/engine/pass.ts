@@ -1,8 +1,10 @@
+import type { KubeClient } from '../kube/client.ts'
 import type { ObjectId } from '../manifest/object.ts'
+import type { Wanted } from '../plan/desired.ts'
 import type { Sources } from '../source/sources.ts'
-import type { Judgement, SyncContext } from '../sync/context.ts'
+import type { Judgement, Peers, SyncContext } from '../sync/context.ts'
 import type { Log } from '../system/log.ts'
-import type { Assignment } from './dialect.ts'
+import type { Assignment, ClusterAccess } from './dialect.ts'
 import type { OverrideCheck } from './overrides.ts'
 import type { Polling } from './polling.ts'
 import type { Renders } from './renders.ts'
@@ -14,6 +16,7 @@ export interface DeliveryState {
   pinned?: Renders
   overrides: OverrideCheck
   judgements: Map<ObjectId, Judgement>
+  upkeep: { orphans?: string; dueAt?: number }
 }
 
 /** One look at one Delivery, from present state. */
@@ -29,4 +32,20 @@ export interface Pass {
   shownRunning: number | undefined
   /** Ends waits for sources and renders. Writes are never cut short. */
   signal: AbortSignal
+  /** Tells the other Deliveries what this one wants. */
+  publish: (wanted: Wanted | undefined) => void
+
+  // For clusters other than the destination.
+  local: KubeClient
+  accessTo: (server: string) => ClusterAccess
+  peersAt: (server: string) => Peers
 }
+
+/** The sooner of the times at which a pass is due. */
+export function earliest(...times: (number | undefined)[]): number | undefined {
+  const due = times.filter((time) => time !== undefined && Number.isFinite(time)) as number[]
+  return due.length > 0 ? Math.min(...due) : undefined
+}
+
+/** For trouble whose end no watch would announce. */
+export const RECHECK_MS = 5000

@@ -3,6 +3,7 @@ import type { Delivery, DeliveryId, Schedule } from '../delivery/delivery.ts'
 import { Failure, messageOf, sourceError } from '../delivery/failure.ts'
 import type { Keyring, Snapshot, Source } from '../delivery/source.ts'
 import { digestOf } from '../manifest/json.ts'
+import { normalizeGitUrl } from '../source/git/url.ts'
 import type { Sources } from '../source/sources.ts'
 import { backoff, unlessAborted } from '../system/async.ts'
 import { MultiMap } from '../system/multimap.ts'
@@ -19,6 +20,8 @@ interface Followed extends Fetched {
   schedule: Schedule
   /** What is known was true at this time or later. */
   asOf: number
+  /** Another revision of the same repository is known to have moved as of this time. */
+  neededAsOf?: number
   failures: number
   failingSince?: number
   timer?: NodeJS.Timeout
@@ -61,7 +64,8 @@ export class Polling {
         const rescheduled = followed.schedule.pollMs !== schedule.pollMs
         this.#followed.set(key, Object.assign(followed, { keyring: rules.keyring, schedule }))
         if (rescheduled) this.#schedule(key, followed)
-        const needed = since ?? (before?.has(key) && followed.asOf > 0 ? 0 : newSince)
+        const needed =
+          since ?? (before?.has(key) && followed.asOf > 0 ? (followed.neededAsOf ?? 0) : newSince)
         if (followed.asOf < needed) await unlessAborted(this.#ask(key, followed, needed, true), signal)
         return { snapshot: followed.snapshot, failure: followed.failure }
       }),
@@ -101,6 +105,8 @@ export class Polling {
 
     const now = Date.now()
     const before = summaryOf(followed)
+    const moved =
+      answer.snapshot && followed.snapshot && answer.snapshot.revision !== followed.snapshot.revision
     const failingSince = answer.failure && (followed.failingSince ?? now)
     const standsIn = !someoneAsked && now - (failingSince ?? now) < followed.schedule.graceMs
     Object.assign(followed, {
@@ -112,7 +118,27 @@ export class Polling {
     })
     if (this.#followed.get(key) !== followed) return
     this.#schedule(key, followed)
-    if (summaryOf(followed) !== before) for (const user of this.#users.get(key)) this.#onChange(user)
+    if (summaryOf(followed) !== before) this.#tell(key)
+    if (moved) this.#catchUp(followed)
+  }
+
+  /** One commit can move an object between Deliveries that call the same branch by different names. */
+  #catchUp({ source, asOf }: Followed): void {
+    for (const [key, other] of this.#followed) {
+      if (
+        other.asOf >= asOf ||
+        other.failure ||
+        normalizeGitUrl(other.source.url) !== normalizeGitUrl(source.url) ||
+        source.type !== 'git'
+      )
+        continue
+      other.neededAsOf = asOf
+      this.#tell(key)
+    }
+  }
+
+  #tell(key: string): void {
+    for (const user of this.#users.get(key)) this.#onChange(user)
   }
 
   #schedule(key: string, followed: Followed): void {

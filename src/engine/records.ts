@@ -1,37 +1,37 @@
 // Each Delivery's record, read once and written by compare-and-swap.
 import { z } from 'zod'
 import type { Delivery, DeliveryId } from '../delivery/delivery.ts'
-import type { Operation } from '../delivery/operation.ts'
-import type { Attempt, DeliveryRecord, Findings } from '../delivery/record.ts'
+import type { DeliveryRecord } from '../delivery/record.ts'
 import type { KubeClient } from '../kube/client.ts'
-import { digestOf, isMap } from '../manifest/json.ts'
+import { digestOf } from '../manifest/json.ts'
 import { idOf, type KubeObject } from '../manifest/object.ts'
-import { Shelf } from './shelf.ts'
+import { Shelf, type ShelfOptions } from './shelf.ts'
 
 const text = z.string().optional()
 
 // Deletion rests on the entries, so they are checked in full.
-const schema = z.object({
+const entries = z.array(
+  z.object({
+    ref: z.object({
+      apiVersion: z.string(),
+      kind: z.string(),
+      namespace: z.string(),
+      name: z.string().min(1),
+    }),
+    uid: text,
+    applied: text,
+    stored: text,
+    fields: text,
+  }),
+)
+
+const schema = z.looseObject({
   version: z.literal(1),
   /** Of the resource that declares the Delivery. */
   uid: z.string(),
-  entries: z.array(
-    z.object({
-      ref: z.object({
-        apiVersion: z.string(),
-        kind: z.string(),
-        namespace: z.string(),
-        name: z.string().min(1),
-      }),
-      uid: text,
-      applied: text,
-      stored: text,
-      fields: text,
-    }),
-  ),
-  operation: z.custom<Operation>(isMap).optional(),
-  attempt: z.custom<Attempt>(isMap).optional(),
-  overrides: z.custom<Findings>(isMap).optional(),
+  entries,
+  server: text,
+  former: z.array(z.object({ server: z.string(), since: z.number(), entries })),
 })
 type Stored = z.output<typeof schema>
 
@@ -42,9 +42,9 @@ export class Records {
   #listed: Map<DeliveryId, KubeObject> | undefined
   readonly #unsure = new Set<DeliveryId>()
 
-  constructor(client: KubeClient, namespace: string, partBytes?: number) {
+  constructor(client: KubeClient, namespace: string, options?: ShelfOptions) {
     const ifDeleted = 'the record is then rebuilt from the marks on live objects'
-    this.#shelf = new Shelf(client, namespace, { name: 'record', version: 1, schema, ifDeleted }, partBytes)
+    this.#shelf = new Shelf(client, namespace, { name: 'record', version: 1, schema, ifDeleted }, options)
   }
 
   /** Reads them all at once. Gives the Deliveries that have one. */
@@ -63,16 +63,22 @@ export class Records {
     const read = await this.#shelf.read(head)
     const { value: stored } = read
     const uid = wanted ?? stored?.uid ?? ''
-    // A resource made again under the same name carries on with the objects, but not with the operation.
     const {
       version: _version,
       uid: _uid,
-      entries: _entries,
+      entries: kept = [],
+      server,
+      former = [],
       ...rest
-    } = stored?.uid === uid ? stored : ({} as Partial<Stored>)
+    } = stored ?? ({} as Partial<Stored>)
     const record: DeliveryRecord = {
-      ...rest,
-      entries: new Map(stored?.entries.map((entry) => [idOf(entry.ref), entry])),
+      entries: new Map(kept.map((entry) => [idOf(entry.ref), entry])),
+      server,
+      former,
+      healing: {},
+      holds: {},
+      // A resource made again under the same name carries on with the objects, but not with the operation.
+      ...(stored?.uid === uid && rest),
       save: async () => {
         const json = serialize(record, uid)
         if (digestOf(json) === saved.digest) return

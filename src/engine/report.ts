@@ -2,7 +2,7 @@
 import { type Compared, type Desired, syncStatusOf } from '../delivery/comparison.ts'
 import { overallHealth } from '../health/health.ts'
 import { unknown } from '../health/verdict.ts'
-import { describe } from '../manifest/object.ts'
+import { describe, idOf } from '../manifest/object.ts'
 import type { SyncContext } from '../sync/context.ts'
 import type { Problem, Report } from './dialect.ts'
 import type { Observation } from './observe.ts'
@@ -16,7 +16,8 @@ export function toReport(observation: Observation, problems: Problem[], context:
     // With no source and no objects there is nothing that could be called healthy.
     health: rendered || objects.length > 0 ? overallHealth(objects) : unknown(),
     objects,
-    hooks: rendered?.wanted.hooks ?? [],
+    hooks: rendered?.wanted.hooks,
+    held: heldIn(objects, context).map(({ ref }) => idOf(ref)),
     revisions,
     tools: rendered?.parts.map((part) => part?.tool) ?? [],
     images: context.cluster.podImages(objects.filter(({ live }) => live).map(({ ref }) => ref)),
@@ -32,7 +33,8 @@ export function problems(about: Problem['about'], messages: string[]): Problem[]
   return [...distinct.slice(0, SHOWN_OF_EACH), ...more].map((message) => ({ about, message }))
 }
 
-function problemsIn({ objects, failure, rendered }: Observation, { delivery }: SyncContext): Problem[] {
+function problemsIn({ objects, failure, rendered }: Observation, context: SyncContext): Problem[] {
+  const { delivery, record } = context
   const { repeated = [], excluded = [] } = rendered?.wanted ?? {}
   const inState = (wanted: Compared['state']): Compared[] =>
     objects.filter(({ state, problem }) => state === wanted && problem)
@@ -51,6 +53,12 @@ function problemsIn({ objects, failure, rendered }: Observation, { delivery }: S
       'comparison',
       inState('unknown').map(({ ref, problem }) => `cannot compare ${ref.kind} objects: ${problem}`),
     ),
+    ...problems(
+      'held',
+      heldIn(objects, context).map(
+        ({ ref }) => `${describe(ref)} is not deleted: ${record.holds[idOf(ref)]?.reason}`,
+      ),
+    ),
     ...problems('shared', shared),
     ...problems('generated', describeGenerated(rendered?.wanted.objects ?? [])),
     ...problems('plugin', rendered?.parts.flatMap((part) => part?.warnings ?? []) ?? []),
@@ -63,6 +71,12 @@ function problemsIn({ objects, failure, rendered }: Observation, { delivery }: S
       excluded.map((ref) => `${describe(ref)} is left out, because its kind is excluded in the settings`),
     ),
   ]
+}
+
+function heldIn(objects: Compared[], { record }: SyncContext): Compared[] {
+  return objects.filter(
+    ({ ref, live }) => record.holds[idOf(ref)]?.reason && !live?.metadata.deletionTimestamp,
+  )
 }
 
 function describeGenerated(objects: Desired[]): string[] {

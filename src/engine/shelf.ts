@@ -25,7 +25,13 @@ export interface Version {
   parts: string[]
 }
 
-export const NOT_STORED: Version = { parts: [] }
+export interface ShelfOptions {
+  /** Writes and deletes are passed over. */
+  readOnly?: boolean
+  partBytes?: number
+}
+
+const NOT_STORED: Version = { parts: [] }
 
 const DELIVERY = 'lading.dev/delivery'
 /** On a head: the Secrets that hold the rest, in order. */
@@ -41,8 +47,15 @@ export class Shelf<T> {
   readonly #format: Format<T>
   readonly #label: string
   readonly #partBytes: number
+  readonly #readOnly: boolean
 
-  constructor(client: KubeClient, namespace: string, format: Format<T>, partBytes: number = PART_BYTES) {
+  constructor(
+    client: KubeClient,
+    namespace: string,
+    format: Format<T>,
+    { readOnly = false, partBytes = PART_BYTES }: ShelfOptions = {},
+  ) {
+    this.#readOnly = readOnly
     this.#client = client
     this.#namespace = namespace
     this.#format = format
@@ -81,6 +94,7 @@ export class Shelf<T> {
    * so the head goes from one whole document to the next.
    */
   async write(id: DeliveryId, json: string, before: Version): Promise<Version> {
+    if (this.#readOnly) return before
     const bytes = gzipSync(json)
     const name = this.#nameOf(id)
     const chunk = (index: number): Buffer =>
@@ -116,7 +130,7 @@ export class Shelf<T> {
   }
 
   async delete(id: DeliveryId): Promise<void> {
-    const head = await this.head(id)
+    const head = this.#readOnly ? undefined : await this.head(id)
     if (head) await this.#client.delete(SECRETS, head.metadata)
     if (head && partsOf(head).length > 0) await this.#deletePartsExcept(head.metadata.name, [])
   }

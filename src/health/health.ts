@@ -1,5 +1,6 @@
 import type { Compared } from '../delivery/comparison.ts'
 import { messageOf } from '../delivery/failure.ts'
+import { HEALTH_STATUSES } from '../delivery/health.ts'
 import { textAt } from '../manifest/json.ts'
 import { describe, groupKindOf, type KindRef, type KubeObject } from '../manifest/object.ts'
 import {
@@ -11,7 +12,7 @@ import {
   disruptionBudgetHealth,
   serviceHealth,
 } from './services.ts'
-import { type Health, HEALTH_STATUSES, type HealthRule, healthy, progressing, unknown } from './verdict.ts'
+import { type Health, type HealthRule, healthy, progressing, unknown } from './verdict.ts'
 import {
   cronJobHealth,
   daemonSetHealth,
@@ -60,14 +61,15 @@ export function healthByStatus(object: KubeObject): Health | undefined {
   }
 }
 
-export function healthOfCompared({ live, state, problem }: Compared): Health | undefined {
-  if (live) return healthOf(live)
+export function healthOfCompared({ live, health, state, problem }: Compared): Health | undefined {
+  if (live) return health ?? healthOf(live)
   return state === 'unknown' ? unknown(problem) : { status: 'Missing' }
 }
 
 /** The worst of a Delivery's own objects. An absent one counts only if all are absent: the sync status shows it. */
 export function overallHealth(objects: Compared[]): Health {
-  const own = objects.filter(({ state }) => state !== 'hook')
+  // One that differs and was not looked for stands for the destination namespace's labels.
+  const own = objects.filter(({ state, live }) => state !== 'hook' && (live || state !== 'differs'))
   const judged = own
     .filter(({ hints }) => !hints.ignoreHealth)
     .flatMap((object) => ({ ref: object.ref, ...(healthOfCompared(object) ?? healthy()) }))

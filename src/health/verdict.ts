@@ -1,21 +1,8 @@
+import type { Health, HealthStatus } from '../delivery/health.ts'
 import { type JsonMap, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
 
-/** From best to worst. */
-export const HEALTH_STATUSES = [
-  'Healthy',
-  'Suspended',
-  'Progressing',
-  'Missing',
-  'Degraded',
-  'Unknown',
-] as const
-export type HealthStatus = (typeof HEALTH_STATUSES)[number]
-
-export interface Health {
-  status: HealthStatus
-  message?: string
-}
+export type { Health }
 
 export type HealthRule = (object: KubeObject) => Health
 

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../manifest/object.ts'
 import type { ClusterConfig } from './config.ts'
 import { isAbsent } from './errors.ts'
-import { Requests } from './requests.ts'
+import { type Channel, Requests } from './requests.ts'
 import { pathOf, type Resource } from './resources.ts'
 
 /** The name under which the API server records the fields that Lading sets. */
@@ -50,10 +50,22 @@ const PATCH_TYPES = {
 
 /** The verbs of one cluster, on plain JSON. */
 export class KubeClient {
-  readonly requests: Requests
+  readonly requests: Channel
 
-  constructor(config: ClusterConfig) {
-    this.requests = new Requests(config)
+  constructor(config: ClusterConfig | Channel) {
+    this.requests = 'json' in config ? config : new Requests(config)
+  }
+
+  /** The same connections, acting with another user's rights. */
+  as(user: string): KubeClient {
+    const { requests } = this
+    const impersonate = { user }
+    return new KubeClient({
+      config: requests.config,
+      json: (request) => requests.json({ ...request, impersonate }),
+      stream: (request) => requests.stream({ ...request, impersonate }),
+      close: () => {},
+    })
   }
 
   /** Undefined only if the API server says that the object is absent. */

@@ -23,16 +23,17 @@ export class Cluster {
   readonly #live: LiveObjects
   readonly #definitions: Informer<true>[]
   readonly #periodic: NodeJS.Timeout
+  #stopped = false
   #timers: NodeJS.Timeout[] = []
   #discovery: Discovery | undefined
   #asking: Promise<Discovery> | undefined
   #askingNext: Promise<Discovery> | undefined
 
-  constructor(client: KubeClient, events: ClusterEvents) {
+  constructor(client: KubeClient, events: ClusterEvents, byNamespace = false) {
     this.#client = client
     this.#events = events
-    this.#live = new LiveObjects(client, events)
-    this.#definitions = [CRDS, API_SERVICES].map(
+    this.#live = new LiveObjects(client, events, byNamespace)
+    this.#definitions = (byNamespace ? [] : [CRDS, API_SERVICES]).map(
       (resource) =>
         new Informer(client, resource, {
           metadataOnly: true,
@@ -59,6 +60,7 @@ export class Cluster {
   }
 
   stop(): void {
+    this.#stopped = true
     clearInterval(this.#periodic)
     for (const timer of this.#timers) clearTimeout(timer)
     for (const informer of this.#definitions) informer.stop()
@@ -66,6 +68,7 @@ export class Cluster {
   }
 
   #rediscoverSoon(): void {
+    if (this.#stopped) return
     for (const timer of this.#timers) clearTimeout(timer)
     this.#timers = REDISCOVER_AFTER_MS.map((delay) =>
       setTimeout(() => {

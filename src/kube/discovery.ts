@@ -2,7 +2,7 @@
 import { Failure, messageOf } from '../delivery/failure.ts'
 import type { Capabilities } from '../delivery/recipe.ts'
 import { apiVersionOf, groupKindOf, groupOf, type KindRef } from '../manifest/object.ts'
-import type { Requests } from './requests.ts'
+import type { Channel } from './requests.ts'
 import { apiPath, type Resource } from './resources.ts'
 
 interface ServedVersion {
@@ -87,7 +87,7 @@ interface Listing {
   groups?: { versions: { groupVersion: string }[] }[]
 }
 
-export async function discover(requests: Requests): Promise<Discovery> {
+export async function discover(requests: Channel): Promise<Discovery> {
   const [{ gitVersion }, ...versions] = await Promise.all([
     requests.json<{ gitVersion: string }>({ path: '/version' }),
     servedAt(requests, '/api'),
@@ -96,7 +96,7 @@ export async function discover(requests: Requests): Promise<Discovery> {
   return new Discovery(gitVersion, versions.flat())
 }
 
-async function servedAt(requests: Requests, path: string): Promise<ServedVersion[]> {
+async function servedAt(requests: Channel, path: string): Promise<ServedVersion[]> {
   const { items, versions, groups } = await requests.json<Listing>({
     path,
     accept: `${AGGREGATED},application/json`,
@@ -132,7 +132,7 @@ interface ListedResource {
   verbs?: string[] | null
 }
 
-async function askVersion(requests: Requests, apiVersion: string): Promise<ServedVersion> {
+async function askVersion(requests: Channel, apiVersion: string): Promise<ServedVersion> {
   try {
     const { resources } = await requests.json<{ resources?: ListedResource[] | null }>({
       path: apiPath(apiVersion),

@@ -45,3 +45,8 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is ApiEr
 export function isAbsent(error: unknown, name: string): boolean {
   return error instanceof ApiError && error.reason === 'NotFound' && error.subject === name
 }
+
+/** Nothing can be created, because its namespace or its CRD is being deleted. */
+export function isTerminating(error: unknown): boolean {
+  return hasStatus(error, 403, 405) && /is (?:being terminated|terminating)/.test(error.message)
+}

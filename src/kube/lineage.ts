@@ -1,5 +1,6 @@
 // Who owns which pods.
 import { containerImages } from '../manifest/content.ts'
+import { dig, mapsAt } from '../manifest/json.ts'
 import { groupKindOf, idOf, type KindRef, type KubeObject, type ObjectId } from '../manifest/object.ts'
 import { MultiMap } from '../system/multimap.ts'
 import { PODS, type Resource, resource } from './resources.ts'
@@ -19,6 +20,8 @@ export interface Descendant {
   owners: ObjectId[]
   /** Empty but for a pod. */
   images: string[]
+  /** A pod with a container that is running. */
+  executing?: boolean
 }
 
 export function toDescendant(
@@ -28,10 +31,14 @@ export function toDescendant(
   if (!IN_LINEAGE.has(groupKindOf(object))) return undefined
   const { namespace = '', ownerReferences = [] } = object.metadata
   const images = object.kind === 'Pod' ? containerImages(object.spec) : []
+  const statuses = ['initContainerStatuses', 'containerStatuses'].flatMap((list) =>
+    mapsAt(object, 'status', list),
+  )
+  const executing = statuses.some((status) => dig(status, 'state', 'running')) || undefined
   const owners = ownerReferences.map(({ apiVersion, kind, name }) =>
     idOf({ apiVersion, kind, name, namespace: isNamespaced({ apiVersion, kind }) ? namespace : '' }),
   )
-  return owners.length > 0 || images.length > 0 ? { owners, images } : undefined
+  return owners.length > 0 || images.length > 0 ? { owners, images, executing } : undefined
 }
 
 export class Lineage {

@@ -44,8 +44,8 @@ const EXISTS: Held = {}
 export class LiveObjects {
   readonly #client: KubeClient
   readonly #events: LiveEvents
+  readonly #byNamespace: boolean
   readonly #informers = new Map<string, Informer<Held>>()
-  readonly #troubles = new Map<string, string>()
   readonly #interests = new Map<string, Interest>()
   readonly #usersOfKind = new MultiMap<string, string>()
   readonly #usersOfObject = new MultiMap<ObjectId, string>()
@@ -54,7 +54,9 @@ export class LiveObjects {
   readonly #lineage = new Lineage()
   #discovery: Discovery | undefined
 
-  constructor(client: KubeClient, events: LiveEvents) {
+  /** `byNamespace`: the credentials do not reach the whole cluster, so each namespace in use has its own watches. */
+  constructor(client: KubeClient, events: LiveEvents, byNamespace = false) {
+    this.#byNamespace = byNamespace
     this.#client = client
     this.#events = events
   }
@@ -67,12 +69,13 @@ export class LiveObjects {
     return {
       load: (refs) => this.#load(user, refs, { discovery, loaded, unreadable }),
       look: (ref) => this.#look(ref, discovery, unreadable),
-      absorb: (object) => this.#informers.get(kindKey(object))?.absorb(object),
+      absorb: (object) => this.#informers.get(this.#keyOf(object, object.metadata.namespace))?.absorb(object),
       claimed: () => [...this.#claimedBy.get(user)].flatMap((id) => this.#claims.get(id)?.ref ?? []),
       podImages: (refs) => {
         const family = this.#lineage.below(refs.map(idOf))
         return [...new Set(family.flatMap((id) => this.#lineage.get(id)?.images ?? []))].sort()
       },
+      isExecuting: (ref) => this.#lineage.below([idOf(ref)]).some((id) => this.#lineage.get(id)?.executing),
       close: () => this.#narrow(user, loaded),
     }
   }
@@ -97,11 +100,11 @@ export class LiveObjects {
   ): Promise<void> {
     const interest = this.#interests.get(user) ?? { objects: new Set(), kinds: new Set() }
     this.#interests.set(user, interest)
-    const follow = (resource: Resource): Informer<Held> => {
-      const key = kindKey(resource)
+    const follow = (resource: Resource, namespace: string): Informer<Held> => {
+      const key = this.#keyOf(resource, namespace)
       for (const { kinds } of [interest, loaded]) kinds.add(key)
       this.#usersOfKind.add(key, user)
-      return this.#informers.get(key) ?? this.#watch(resource)
+      return this.#informers.get(key) ?? this.#watch(resource, namespace)
     }
 
     const found = refs.flatMap((ref) => {
@@ -109,9 +112,13 @@ export class LiveObjects {
       for (const { objects } of [interest, loaded]) objects.add(id)
       this.#usersOfObject.add(id, user)
       const resource = homeIfKnown(ref, discovery)
-      return resource ? [{ ref, informer: follow(resource) }] : []
+      return resource ? [{ ref, informer: follow(resource, ref.namespace) }] : []
     })
-    const informers = new Set([...LINEAGE_KINDS.map(follow), ...found.map(({ informer }) => informer)])
+    const namespaces = this.#byNamespace ? new Set(refs.flatMap(({ namespace }) => namespace || [])) : ['']
+    const lineage = [...namespaces].flatMap((namespace) =>
+      LINEAGE_KINDS.map((resource) => follow(resource, namespace)),
+    )
+    const informers = new Set([...lineage, ...found.map(({ informer }) => informer)])
     await Promise.allSettled([...informers].map((informer) => informer.ready()))
 
     const partlyHeld = found.filter(({ ref, informer }) => informer.get(ref) && !informer.get(ref)?.object)
@@ -131,10 +138,10 @@ export class LiveObjects {
     try {
       const resource = homeOf(ref, discovery)
       if (!resource) return {}
-      const informer = this.#informers.get(kindKey(resource))
+      const informer = this.#informers.get(this.#keyOf(resource, ref.namespace))
       if (!informer?.isCurrent)
         return {
-          problem: this.#troubles.get(kindKey(resource)) ?? `${resource.plural} are being listed again`,
+          problem: informer?.problem ?? `${resource.plural} are being listed again`,
         }
       const held = informer.get(ref)
       if (held && !held.object)
@@ -156,15 +163,20 @@ export class LiveObjects {
     this.#interests.set(user, keep)
   }
 
-  #watch(resource: Resource): Informer<Held> {
-    const key = kindKey(resource)
+  #keyOf({ apiVersion, kind }: KindRef, namespace = ''): string {
+    return `${apiVersion}/${kind}/${this.#byNamespace ? namespace : ''}`
+  }
+
+  #watch(resource: Resource, namespace: string): Informer<Held> {
+    const key = this.#keyOf(resource, namespace)
+    let troubled = false
     const informer = new Informer<Held>(this.#client, resource, {
+      namespace: this.#byNamespace ? namespace : undefined,
       keep: (object) => this.#hold(object),
       onChange: (name, _before, after) => this.#changed(`${groupKindOf(resource)}/${name}`, after),
       onTrouble: (error) => {
-        if (error === undefined || !this.#troubles.has(key)) this.#tell(this.#usersOfKind.get(key))
-        if (error === undefined) this.#troubles.delete(key)
-        else this.#troubles.set(key, `cannot watch ${resource.plural}: ${messageOf(error)}`)
+        if (troubled !== (error !== undefined)) this.#tell(this.#usersOfKind.get(key))
+        troubled = error !== undefined
       },
     })
     this.#informers.set(key, informer)
@@ -176,7 +188,6 @@ export class LiveObjects {
     if (!informer) return
     informer.stop()
     this.#informers.delete(key)
-    this.#troubles.delete(key)
     for (const { id } of informer.values()) if (id) this.#index(id, undefined)
   }
 
@@ -217,10 +228,6 @@ export class LiveObjects {
   #tell(users: Iterable<string>): void {
     for (const user of users) this.#events.onChange(user)
   }
-}
-
-function kindKey({ apiVersion, kind }: KindRef): string {
-  return `${apiVersion}/${kind}`
 }
 
 function homeIfKnown(ref: ObjectRef, discovery: Discovery): Resource | undefined {

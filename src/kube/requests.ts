@@ -4,7 +4,7 @@ import pLimit from 'p-limit'
 import { Failure } from '../delivery/failure.ts'
 import type { Json } from '../manifest/json.ts'
 import { backoff, pause } from '../system/async.ts'
-import type { ClusterConfig } from './config.ts'
+import type { ClusterConfig, Impersonation } from './config.ts'
 import { ApiError, UnreachableError } from './errors.ts'
 import { Identity, impersonationHeaders, type Proof } from './identity.ts'
 import { parseJson, toRequestBody } from './json.ts'
@@ -17,8 +17,12 @@ export interface ApiRequest {
   accept?: string
   body?: unknown
   contentType?: string
+  /** In place of whoever the credentials impersonate. */
+  impersonate?: Impersonation
   signal?: AbortSignal
 }
+
+export type Channel = Pick<Requests, 'config' | 'json' | 'stream' | 'close'>
 
 const MAX_IN_FLIGHT = 32
 /** A little past the API server's own limit, so that its explanation arrives first. */
@@ -95,7 +99,7 @@ export class Requests {
       'user-agent': 'lading',
       ...(body !== undefined && { 'content-type': request.contentType ?? 'application/json' }),
       ...(proof.authorization && { authorization: proof.authorization }),
-      ...impersonationHeaders(this.config.user.impersonate),
+      ...impersonationHeaders(request.impersonate ?? this.config.user.impersonate),
     }
 
     const cancel = new AbortController()

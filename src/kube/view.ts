@@ -22,6 +22,8 @@ export interface LiveView {
   claimed(): ObjectRef[]
   /** The images of the pods that these objects own, however indirectly. */
   podImages(refs: ObjectRef[]): string[]
+  /** Whether it is, or owns, a pod with a container that is running. */
+  isExecuting(ref: ObjectRef): boolean
 }
 
 /** A cluster as one Delivery sees it for one pass. */
@@ -69,5 +71,6 @@ export async function glance(client: KubeClient): Promise<ClusterView> {
     absorb: (object) => void seen.set(idOf(object), { live: withoutBookkeeping(object) }),
     claimed: () => [],
     podImages: () => [],
+    isExecuting: () => false,
   }
 }

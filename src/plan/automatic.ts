@@ -1,75 +1,150 @@
 // Whether a sync should start without anyone asking.
 import { type Compared, isOutOfSync } from '../delivery/comparison.ts'
-import type { Automatic } from '../delivery/delivery.ts'
+import type { Automatic, Dependency, Input } from '../delivery/delivery.ts'
 import type { SyncRequest, Target } from '../delivery/operation.ts'
-import type { Attempt } from '../delivery/record.ts'
-import { groupOf } from '../manifest/object.ts'
+import type { Attempt, Healing } from '../delivery/record.ts'
+import { sameJson } from '../manifest/json.ts'
+import { describe, groupOf, idOf, type ObjectId } from '../manifest/object.ts'
 
 export type Decision =
   | { action: 'none'; problem?: string }
   | { action: 'wait'; until: number }
-  | { action: 'sync'; request: SyncRequest; heals: number }
+  | { action: 'sync'; request: SyncRequest }
 
 export interface AutomaticFacts {
   automatic: Automatic
   objects: Compared[]
-  /** Whether a leftover would really be deleted. */
-  wouldPrune: (leftover: Compared) => boolean
+  /** What a sync would do with a leftover. `resume`: its deletion was held, and no longer is. */
+  fateOf: (leftover: Compared) => 'stay' | 'go' | 'resume'
   target: Target
   attempt: Attempt | undefined
+  healing: Record<ObjectId, Healing>
   now: number
 }
 
 /** A person may try a few edits in a row. More than this is another controller, and is backed off. */
 const IMMEDIATE_HEALS = 5
-const QUIET_MS = 10_000
+const QUIET_MS = 30_000
 
 export function decideAutomatic(facts: AutomaticFacts): Decision {
-  const { automatic, objects, attempt, target, now } = facts
+  const { automatic, objects, attempt, target, healing, now } = facts
   const { request } = automatic
-  const work = objects.filter(
-    (object) =>
-      isOutOfSync(object) &&
-      // Applying or deleting again cannot hurry an object that is on its way out.
-      !(
-        object.state === 'leftover' &&
-        (!request.prune || object.live?.metadata.deletionTimestamp || !facts.wouldPrune(object))
-      ),
-  )
+  const fateOf = (object: Compared): ReturnType<AutomaticFacts['fateOf']> => {
+    if (object.state !== 'leftover') return 'go'
+    // Deleting again cannot hurry an object that is on its way out.
+    return request.prune && !object.live?.metadata.deletionTimestamp ? facts.fateOf(object) : 'stay'
+  }
+  const work = objects.filter((object) => isOutOfSync(object) && fateOf(object) !== 'stay')
   if (work.length === 0) return { action: 'none' }
 
-  if (!automatic.allowEmpty && objects.every(({ desired }) => !desired)) {
+  if (
+    !automatic.allowEmpty &&
+    objects.every(({ desired }) => !desired) &&
+    work.some(({ state }) => state === 'leftover')
+  ) {
     return {
       action: 'none',
       problem:
         'the source is empty, so an automatic sync would delete every object. Sync by hand with pruning, or allow an empty source, if that is meant',
     }
   }
-  if (!attempt || !sameTarget(attempt.target, target)) return { action: 'sync', request, heals: 0 }
+  if (!attempt || !sameTarget(attempt.target, target)) return { action: 'sync', request }
   if (attempt.failure !== undefined) {
     return {
       action: 'none',
       problem: `the last sync of this revision failed and is not repeated by itself: ${attempt.failure}`,
     }
   }
-  if (!automatic.selfHeal) return { action: 'none' }
 
-  const until = attempt.finishedAt + healDelay(attempt.heals)
-  if (now < until) return { action: 'wait', until }
-  const only = work.map(({ ref }) => ({
+  // Each object has its own backoff, so a fight over one does not delay healing another.
+  const healable = work.filter((object) => automatic.selfHeal || fateOf(object) === 'resume')
+  const dueAt = ({ ref }: Compared): number => nextHealAt(healing[idOf(ref)])
+  const due = healable.filter((object) => dueAt(object) <= now)
+  if (healable.length === 0) return { action: 'none' }
+  if (due.length === 0)
+    return {
+      action: 'wait',
+      until: healable.reduce((first, object) => Math.min(first, dueAt(object)), Infinity),
+    }
+  const only = due.map(({ ref }) => ({
     group: groupOf(ref),
     kind: ref.kind,
     namespace: ref.namespace,
     name: ref.name,
   }))
-  const heals = now > until + QUIET_MS ? 1 : attempt.heals + 1
-  return { action: 'sync', request: { ...request, trigger: 'self-heal', only }, heals }
+  return {
+    action: 'sync',
+    request: { ...request, trigger: 'self-heal', only, retry: { ...request.retry, limit: 0 } },
+  }
 }
 
 export function sameTarget(earlier: Target, target: Target): boolean {
   return earlier.inputs === target.inputs && (earlier.rendered ?? target.rendered) === target.rendered
 }
 
-function healDelay(heals: number): number {
-  return heals < IMMEDIATE_HEALS ? 0 : Math.min(2000 * 3 ** (heals - IMMEDIATE_HEALS), 300_000)
+/** A rollback holds until there is a revision that renders something else than the one that was turned down. */
+export function isRejected(rejected: Target | undefined, target: Target): boolean {
+  return (
+    rejected !== undefined && (rejected.inputs === target.inputs || rejected.rendered === target.rendered)
+  )
+}
+
+/** Counts one more heal of each of these, and forgets those that have been left in peace. A failed one is backed off at once. */
+export function afterHealing(
+  healing: Record<ObjectId, Healing>,
+  healed: { id: ObjectId; failure?: string }[],
+  now: number,
+): Record<ObjectId, Healing> {
+  const recent = Object.fromEntries(Object.entries(healing).filter(([, past]) => isRecent(past, now)))
+  for (const { id, failure } of healed) {
+    recent[id] = {
+      count: Math.max((recent[id]?.count ?? 0) + 1, failure ? IMMEDIATE_HEALS : 0),
+      at: now,
+      failure,
+    }
+  }
+  return recent
+}
+
+/** Says who keeps undoing a heal, or why it keeps failing. */
+export function describeStruggle(
+  object: Compared,
+  past: Healing | undefined,
+  now: number,
+): { fight?: string; failure?: string } {
+  if (!past || !isRecent(past, now) || !isOutOfSync(object)) return {}
+  if (past.failure) return { failure: `${describe(object.ref)} cannot be healed: ${past.failure}` }
+  if (past.count < IMMEDIATE_HEALS) return {}
+  const who = object.changedBy
+    ?.map(({ manager, paths }) => `"${manager}" keeps changing ${paths.slice(0, 5).join(', ')}`)
+    .join('; ')
+  return {
+    fight: `FieldFight: ${describe(object.ref)}: ${who || 'something keeps changing or deleting it'}, so healing it is backed off. Take the field out of the source, or ignore its differences`,
+  }
+}
+
+/** One that shares a source must also have got to the same revision, or it would count as ready on the strength of the last. */
+export function unmetDependency(
+  dependencies: Dependency[],
+  inputs: Input[],
+  revisions: string[],
+): string | undefined {
+  for (const { name, unready, delivered } of dependencies) {
+    const behind = delivered.some(({ source, revision }) =>
+      inputs.some((input, index) => sameJson(input.source, source) && revisions[index] !== revision),
+    )
+    if (unready || behind)
+      return `waiting for ${name}, which ${unready ?? 'has not reached this revision yet'}`
+  }
+  return undefined
+}
+
+function nextHealAt(past: Healing | undefined): number {
+  return !past || past.count < IMMEDIATE_HEALS
+    ? 0
+    : past.at + Math.min(2000 * 3 ** (past.count - IMMEDIATE_HEALS), 300_000)
+}
+
+function isRecent(past: Healing, now: number): boolean {
+  return now < Math.max(past.at, nextHealAt(past)) + QUIET_MS
 }

@@ -1,17 +1,17 @@
 // How a sync stands, from its results so far and what is live.
+import type { Health } from '../delivery/health.ts'
 import type { Operation, Retry, StepResult } from '../delivery/operation.ts'
-import type { Hints } from '../delivery/rules.ts'
 import { healthByStatus, healthOf } from '../health/health.ts'
 import { healthy } from '../health/verdict.ts'
 import { describe, type KubeObject, timestamp } from '../manifest/object.ts'
 
 const FAILURES_SHOWN = 5
 
-/** Looks again at a step that was sent. `live` is whatever now has its name. */
+/** Looks again at a step that was sent. `live` is whatever now has its name, and `rule` comes before Lading's own. */
 export function settle(
   result: StepResult,
   live: KubeObject | undefined,
-  hints: Pick<Hints, 'ignoreHealth'>,
+  rule: (live: KubeObject) => Health | undefined,
 ): StepResult {
   const end = (state: 'succeeded' | 'failed', message = result.message): StepResult => ({
     ...result,
@@ -32,7 +32,7 @@ export function settle(
   }
 
   if (!live) return end('failed', 'it was deleted before it became healthy')
-  const health = (hints.ignoreHealth ? undefined : healthOf(live)) ?? healthy()
+  const health = rule(live) ?? healthOf(live) ?? healthy()
   if (health.status === 'Healthy') return end('succeeded')
   return health.status === 'Degraded' ? end('failed', health.message ?? 'it is degraded') : result
 }

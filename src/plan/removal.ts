@@ -5,7 +5,9 @@ import type { Entry } from '../delivery/record.ts'
 import type { Rules } from '../delivery/rules.ts'
 import { idOf, isNamespace, type KubeObject, refOf } from '../manifest/object.ts'
 
-export type Removal = { action: 'delete'; ifUid: string } | { action: 'keep'; reason: string }
+export type Removal =
+  | { action: 'delete'; ifUid: string; confirm: boolean }
+  | { action: 'keep'; reason: string }
 
 export interface RemovalFacts {
   delivery: Pick<Delivery, 'id' | 'rules'>
@@ -47,8 +49,8 @@ export function planRemoval(live: KubeObject, facts: RemovalFacts): Removal {
     return keep('the cluster or Lading needs this namespace')
   }
   const options = { ...facts.options, ...rules.hintsOf(live).options }
-  if (occasion === 'prune' && options.onPrune !== 'delete') return keep('no prune')
-  if (occasion === 'cascade' && options.onCascade !== 'delete') return keep('no delete')
+  const wish = occasion === 'prune' ? options.onPrune : options.onCascade
+  if (wish === 'keep') return keep(occasion === 'prune' ? 'no prune' : 'no delete')
   // The uid stops us from deleting a newer object of the same name.
-  return { action: 'delete', ifUid: uid }
+  return { action: 'delete', ifUid: uid, confirm: wish === 'confirm' }
 }

@@ -16,7 +16,7 @@ import { kindDefinedBy } from './desired.ts'
 export type Step = { ref: ObjectRef; phase: Phase; wave: number } & (
   | { action: 'apply'; desired: Desired; compared: Compared }
   | { action: 'hook'; desired: Desired }
-  | { action: 'prune'; compared: Compared }
+  | { action: 'prune'; compared: Compared; afterApplies?: boolean }
 )
 
 /** Its batches run one after another, and the steps of a batch together. */
@@ -55,10 +55,12 @@ export function planSync(
       : []
   })
   const hookRuns = (runHooks && !only ? hooks : []).flatMap((hook) =>
-    (hook.hints.hook?.phases ?? []).map((phase): Step => {
-      const desired = named(hook, phase, operation, rules)
-      return { action: 'hook', ref: desired.ref, phase, wave: hook.hints.wave, desired }
-    }),
+    (hook.hints.hook?.phases ?? [])
+      .filter((phase) => runsIn(hook, phase, operation))
+      .map((phase): Step => {
+        const desired = named(hook, phase, operation, rules)
+        return { action: 'hook', ref: desired.ref, phase, wave: hook.hints.wave, desired }
+      }),
   )
   const writes = pullForward([...applies, ...hookRuns])
   const leftovers = chosen.filter(({ state }) => state === 'leftover')
@@ -86,6 +88,12 @@ function selects({ group, kind, name, namespace }: Selector, ref: ObjectRef): bo
     name === ref.name &&
     (!namespace || namespace === ref.namespace)
   )
+}
+
+function runsIn({ hints }: Desired, phase: Phase, { request, isFirst }: Operation): boolean {
+  if (request.phase) return phase === request.phase
+  const only = request.hooksByOccasion ? hints.hook?.only?.[phase] : undefined
+  return PHASES.includes(phase) && (!only || isFirst === (only === 'install'))
 }
 
 /** The name is fixed by the operation, so that after a restart the same hook is found again. */
@@ -121,17 +129,18 @@ function prunes(leftovers: Compared[], writes: Step[], { request }: Operation): 
     (last, { phase, wave }) => (phase === 'Sync' ? Math.max(last, wave) : last),
     waves.at(-1) ?? 0,
   )
+  // A Delivery that this sync creates or changes may be the one that a leftover has moved to.
+  const bringsHeirs = writes.some(
+    (step) =>
+      step.action === 'apply' && step.desired.hints.declaresDelivery && step.compared.state !== 'same',
+  )
   return leftovers.map((compared) => {
     const { wave, options } = compared.hints
     const mirrored = waves.at(-1 - waves.indexOf(wave)) ?? wave
     const last = options.pruneLast ?? request.options.pruneLast
-    return {
-      action: 'prune',
-      ref: compared.ref,
-      phase: 'Sync',
-      wave: last ? lastWave + 1 : mirrored,
-      compared,
-    }
+    const step = { action: 'prune', ref: compared.ref, phase: 'Sync', compared } as const
+    if (last) return { ...step, wave: lastWave + 1 }
+    return bringsHeirs ? { ...step, wave: lastWave, afterApplies: true } : { ...step, wave: mirrored }
   })
 }
 
@@ -140,8 +149,9 @@ function byWave(a: Step, b: Step): number {
 }
 
 /** Pruning comes first, to free the ports and host names that a renamed object wants. */
-function batchOf({ action, ref }: Step): number {
-  if (action === 'prune') return -1
+function batchOf(step: Step): number {
+  const { ref } = step
+  if (step.action === 'prune') return step.afterApplies ? KINDS.length + 1 : -1
   return KINDS.includes(ref.kind) ? KINDS.indexOf(ref.kind) : KINDS.length
 }
 

@@ -6,6 +6,7 @@ import { isOurs } from '../plan/removal.ts'
 import { isSyncing, type SyncContext } from './context.ts'
 import { ignoringFields } from './ignored.ts'
 import { judge } from './judge.ts'
+import { compareNamespace } from './namespace.ts'
 
 /** With nothing wanted, because the source could not be read, it lists what is ours and calls none of it a leftover. */
 export async function compare(wanted: Wanted | undefined, context: SyncContext): Promise<Compared[]> {
@@ -34,7 +35,16 @@ export async function compare(wanted: Wanted | undefined, context: SyncContext):
   const inSource = await Promise.all(desired.map((object) => compareDesired(object, context)))
   const standing = standingIn(wanted, inSource)
   for (const id of judgements.keys()) if (!desiredIds.has(id) && !isSyncing(context)) judgements.delete(id)
-  return [...inSource, ...[...others.values()].flatMap((ref) => compareOther(ref, standing, context) ?? [])]
+  const ours = [...others.values()].flatMap((ref) => compareOther(ref, standing, context) ?? [])
+  const standingBy = new Set(ours.map(({ ref }) => idOf(ref)))
+  for (const id of Object.keys(record.holds)) if (!standingBy.has(id)) delete record.holds[id]
+  const namespace =
+    wanted &&
+    compareNamespace(
+      desired.map(({ ref }) => ref),
+      context,
+    )
+  return [...inSource, ...ours, ...(namespace ? [namespace] : [])]
 }
 
 async function compareDesired(desired: Desired, context: SyncContext): Promise<Compared> {
@@ -49,7 +59,7 @@ async function compareDesired(desired: Desired, context: SyncContext): Promise<C
   if (entries.get(id)?.uid !== uid && context.delivery.rules.claimOn(live)?.ours)
     entries.set(id, { ref, uid })
   const verdict = await ignoringFields(await judge(desired, live, context), desired, live, context)
-  return { ref, hints, desired, live, ...verdict }
+  return { ref, hints, desired, live, health: context.delivery.rules.healthOf(live), ...verdict }
 }
 
 type Standing = (id: ObjectId, uid: string | undefined) => 'leftover' | 'hook' | 'unknown' | 'released'

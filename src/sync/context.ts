@@ -2,7 +2,7 @@ import type { Compared } from '../delivery/comparison.ts'
 import type { Delivery } from '../delivery/delivery.ts'
 import type { DeliveryRecord } from '../delivery/record.ts'
 import type { ClusterView } from '../kube/view.ts'
-import type { KubeObject, ObjectId } from '../manifest/object.ts'
+import type { KubeObject, ObjectId, ObjectRef } from '../manifest/object.ts'
 import type { Fingerprinter } from '../plan/fingerprint.ts'
 
 /** What comparing, syncing and deleting one Delivery need. */
@@ -10,12 +10,26 @@ export interface SyncContext {
   delivery: Delivery
   cluster: ClusterView
   record: DeliveryRecord
+  peers: Peers
   fingerprint: Fingerprinter
   /** Kept from pass to pass, so that the API server is asked each question once. */
   judgements: Map<ObjectId, Judgement>
   /** Lading's own. */
   homeNamespace: string
 }
+
+/** The other Deliveries to the same cluster. */
+export interface Peers {
+  /** One whose source has this object, and how it marks what is its own. */
+  wanting: (ref: ObjectRef) => { name: string; mark: (object: KubeObject) => KubeObject } | undefined
+  /** One that has changed and has yet to be rendered. None is waited for longer than the limit. */
+  behind: (limitMs: number) => string | undefined
+  /** Tells of the resource of a Delivery that has just been applied. */
+  expect: (applied: KubeObject) => void
+}
+
+/** For a command, which deletes nothing. */
+export const NO_PEERS: Peers = { wanting: () => undefined, behind: () => undefined, expect: () => {} }
 
 export type Verdict = Pick<Compared, 'state' | 'predicted' | 'changedBy' | 'counted' | 'problem'>
 
@@ -39,5 +53,5 @@ export function isWait(outcome: object): outcome is Wait {
 }
 
 export function isSyncing({ record }: SyncContext): boolean {
-  return record.operation?.state === 'Running'
+  return record.operation?.state === 'Running' || record.deleting?.state === 'Running'
 }

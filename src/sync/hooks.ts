@@ -4,13 +4,14 @@ import type { Operation, Phase } from '../delivery/operation.ts'
 import type { Hook } from '../delivery/rules.ts'
 import { hasHealth, healthByStatus } from '../health/health.ts'
 import { isAbsent } from '../kube/errors.ts'
-import { readFresh } from '../kube/view.ts'
+import { type ClusterView, readFresh } from '../kube/view.ts'
 import {
   describe,
   idOf,
   isCrd,
   isNamespace,
   type KubeObject,
+  type ObjectRef,
   refOf,
   withAnnotations,
   withMetadata,
@@ -75,13 +76,21 @@ export function isHeld(live: KubeObject, context: SyncContext): boolean {
 
 /** Lets go of a hook whose result is saved, or no longer wanted. */
 export async function releaseHook(seen: KubeObject, context: SyncContext): Promise<void> {
-  const { cluster, delivery } = context
-  const live = isHeld(seen, context) ? await readFresh(cluster, refOf(seen)) : undefined
-  if (!live || !isHeld(live, context)) return
-  const index = live.metadata.finalizers?.indexOf(delivery.rules.hookFinalizer)
+  if (isHeld(seen, context))
+    await removeFinalizer(refOf(seen), context.delivery.rules.hookFinalizer, context.cluster)
+}
+
+export async function removeFinalizer(
+  ref: ObjectRef,
+  finalizer: string,
+  cluster: ClusterView,
+): Promise<void> {
+  const live = await readFresh(cluster, ref)
+  const index = live?.metadata.finalizers?.indexOf(finalizer) ?? -1
+  if (!live || index < 0) return
   const path = `/metadata/finalizers/${index}`
   const patch = [
-    { op: 'test', path, value: delivery.rules.hookFinalizer },
+    { op: 'test', path, value: finalizer },
     { op: 'remove', path },
   ]
   try {
@@ -89,6 +98,14 @@ export async function releaseHook(seen: KubeObject, context: SyncContext): Promi
   } catch (error) {
     if (!isAbsent(error, live.metadata.name)) throw error
   }
+}
+
+/** A hook of this operation that has a container running. */
+export function executingHook({ results }: Operation, { cluster }: SyncContext): string | undefined {
+  const hook = results.find(
+    ({ action, state, ref }) => action === 'hook' && state === 'running' && cluster.isExecuting(ref),
+  )
+  return hook && describe(hook.ref)
 }
 
 /** Deletes the hooks of this try whose policy says so. */

@@ -18,6 +18,8 @@ export interface Progress {
 export interface Work {
   objects: Compared[]
   hooks: Desired[]
+  /** Puts the operation where the record keeps it. */
+  note: (operation: Operation) => unknown
   /** Called once the intention is saved, before anything is changed. */
   announce: () => Promise<void>
 }
@@ -36,7 +38,7 @@ export async function advance(current: Operation, work: Work, context: SyncConte
     steps,
     results,
     checkpoint: () => {
-      record.operation = withResults(run)
+      work.note(withResults(run))
       return record.save()
     },
   }
@@ -47,7 +49,7 @@ export async function advance(current: Operation, work: Work, context: SyncConte
   await cluster.load(steps.flatMap((step) => (step.action === 'hook' && !step.desired.fault ? step.ref : [])))
 
   if (results.size === 0) {
-    const refusal = await prepare(run, context)
+    const refusal = await prepare(run, work, context)
     if (refusal) return retryOrEnd(withResults(run), refusal)
   }
   const wait = await carryOut(plan, run, context)
@@ -99,10 +101,15 @@ function intend(steps: Step[], results: Run['results'], { record }: SyncContext)
 
 async function prepare(
   { operation, steps, results }: Run,
+  { objects }: Work,
   context: SyncContext,
 ): Promise<string | undefined> {
+  const inSource = objects.filter(({ desired }) => desired).map(({ ref }) => ref)
   const invalid = await preflight(steps, operation, context)
-  const namespace = invalid.length === 0 ? await createNamespace(steps, operation, context) : undefined
+  const namespace =
+    invalid.length === 0 && !operation.request.phase
+      ? await createNamespace(inSource, operation, context)
+      : undefined
   for (const result of namespace ? [namespace] : invalid) results.set(stepKey(result), result)
 
   if (invalid.length > 0) return describeFailures('one or more synchronization tasks are not valid', invalid)

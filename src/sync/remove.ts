@@ -1,16 +1,42 @@
+import { Failure } from '../delivery/failure.ts'
 import type { SyncOptions } from '../delivery/operation.ts'
 import type { DeleteOptions } from '../kube/client.ts'
 import { homeOf, readFresh } from '../kube/view.ts'
-import { idOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
+import {
+  idOf,
+  isNamespace,
+  type KubeObject,
+  type Labels,
+  type ObjectId,
+  type ObjectRef,
+  refOf,
+} from '../manifest/object.ts'
+import { guardedVolume, listed, standingAlone, volumeOf } from '../plan/guards.ts'
 import { planRemoval, type Removal, type RemovalFacts } from '../plan/removal.ts'
+import { contentsOf } from './contents.ts'
 import type { SyncContext } from './context.ts'
 
 export interface Occasion extends Pick<DeleteOptions, 'propagation' | 'dryRun'> {
   occasion: RemovalFacts['occasion']
   options: SyncOptions
+  /** When deleting began. Only a later confirmation counts. */
+  since: number
+  /** Objects of ours that are to stay, so that a Namespace must not take them with it. */
+  staying?: ReadonlySet<ObjectId>
 }
 
-export function removalOf(live: KubeObject, { occasion, options }: Occasion, context: SyncContext): Removal {
+export type Removed =
+  | { action: 'gone' }
+  | { action: 'deleted'; uid: string; volume?: string }
+  | { action: 'kept'; reason: string }
+  /** `asked`: the object itself asks for confirmation, as opposed to a guard of Lading's. */
+  | { action: 'held'; reason: string; asked: boolean }
+
+export function removalOf(
+  live: KubeObject,
+  { occasion, options }: Pick<Occasion, 'occasion' | 'options'>,
+  context: SyncContext,
+): Removal {
   const { delivery, record, homeNamespace } = context
   return planRemoval(live, {
     delivery,
@@ -21,16 +47,79 @@ export function removalOf(live: KubeObject, { occasion, options }: Occasion, con
   })
 }
 
-/** Decides on a fresh read, and deletes only the object that was read. Undefined if it is already gone. */
+/** What a person has said about a held deletion, if they said it after it was held. */
+export function answerTo(
+  since: number | undefined,
+  { delivery: { answer } }: SyncContext,
+): 'delete' | 'keep' | undefined {
+  return answer && since !== undefined && answer.at >= since ? answer.action : undefined
+}
+
+/** Decides on a fresh read, and deletes only the object that was read. */
 export async function removeObject(
   ref: ObjectRef,
   occasion: Occasion,
   context: SyncContext,
-): Promise<Removal | undefined> {
-  const live = await readFresh(context.cluster, ref)
-  const removal = live && removalOf(live, occasion, context)
-  if (live && removal?.action === 'delete') await deleteExactly(live, occasion, context)
-  return removal
+): Promise<Removed> {
+  const { record, delivery, peers, cluster } = context
+  const live = await readFresh(cluster, ref)
+  if (!live) return { action: 'gone' }
+  const removal = removalOf(live, occasion, context)
+  if (removal.action === 'keep') return { action: 'kept', reason: removal.reason }
+
+  const heir = peers.wanting(ref)
+  if (heir) {
+    await giveUp(live, heir.mark(delivery.rules.unmark(live)), occasion, context)
+    return { action: 'kept', reason: `handed over to ${heir.name}` }
+  }
+
+  const id = idOf(ref)
+  const since = record.holds[id]?.since ?? occasion.since
+  const answer = answerTo(since, context)
+  const reason =
+    answer === 'delete' || live.metadata.deletionTimestamp
+      ? undefined
+      : removal.confirm
+        ? 'it asks for confirmation'
+        : await lossWith(live, occasion, context)
+  if (reason && answer === 'keep') {
+    await giveUp(live, delivery.rules.unmark(live), occasion, context)
+    return { action: 'kept', reason: 'released' }
+  }
+  if (reason) {
+    if (!occasion.dryRun) record.holds[id] = { since, reason }
+    return { action: 'held', reason, asked: removal.confirm }
+  }
+  await deleteExactly(live, occasion, context)
+  return { action: 'deleted', uid: removal.ifUid, volume: volumeOf(live) }
+}
+
+/** What else would be lost. */
+export async function lossWith(
+  live: KubeObject,
+  occasion: Omit<Occasion, 'since'>,
+  context: SyncContext,
+): Promise<string | undefined> {
+  const { rules } = context.delivery
+  if (!isNamespace(live))
+    return guardedVolume(live, rules.hintsOf(live), { ...occasion.options, ...rules.hintsOf(live).options })
+
+  const goesAnyway = (object: KubeObject): boolean => {
+    const removal = removalOf(object, occasion, context)
+    const id = idOf(object)
+    const isGuarded =
+      removal.action === 'keep' || removal.confirm || context.record.holds[id]?.reason !== undefined
+    return !isGuarded && !occasion.staying?.has(id) && !context.peers.wanting(refOf(object))
+  }
+  try {
+    const others = standingAlone(await contentsOf(live.metadata.name, context.cluster)).filter(
+      (object) => !goesAnyway(object),
+    )
+    return others.length > 0 ? `it still holds ${listed(others)}` : undefined
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error
+    return `nobody can say what it holds, since ${error.message}`
+  }
 }
 
 /** Refused with a conflict if the object has been replaced or changed, since a change may be a new owner's mark. */
@@ -39,12 +128,31 @@ export async function deleteExactly(
   { propagation, dryRun }: Pick<DeleteOptions, 'propagation' | 'dryRun'>,
   { cluster }: SyncContext,
 ): Promise<void> {
-  const { name, namespace = '', uid, resourceVersion, deletionTimestamp } = live.metadata
-  const resource = homeOf(
-    { apiVersion: live.apiVersion, kind: live.kind, namespace, name },
-    cluster.discovery,
-  )
-  if (resource && !deletionTimestamp) {
+  const { uid, resourceVersion, deletionTimestamp } = live.metadata
+  const resource = homeOf(refOf(live), cluster.discovery)
+  if (resource && !deletionTimestamp)
     await cluster.client.delete(resource, live.metadata, { uid, resourceVersion, propagation, dryRun })
+}
+
+/** Leaves an object running, with the marks of `marked`, and forgets it. */
+async function giveUp(
+  live: KubeObject,
+  marked: KubeObject,
+  { dryRun }: Occasion,
+  { cluster, record }: SyncContext,
+): Promise<void> {
+  const resource = homeOf(refOf(live), cluster.discovery)
+  if (dryRun || !resource) return
+  const changes = (before: Labels = {}, after: Labels = {}): object => ({
+    ...Object.fromEntries(Object.keys(before).map((key) => [key, null])),
+    ...after,
+  })
+  const { labels, annotations, resourceVersion } = live.metadata
+  const metadata = {
+    resourceVersion,
+    labels: changes(labels, marked.metadata.labels),
+    annotations: changes(annotations, marked.metadata.annotations),
   }
+  cluster.absorb(await cluster.client.patch(resource, live.metadata, { metadata }))
+  record.entries.delete(idOf(live))
 }

@@ -1,5 +1,6 @@
 // Carries out waves as far as they will go without waiting.
 import type { Operation, StepResult } from '../delivery/operation.ts'
+import { healthy } from '../health/verdict.ts'
 import { describe } from '../manifest/object.ts'
 import { describeFailures, describeWait, settle } from '../plan/progress.ts'
 import { type Step, stepKey, type Wave } from '../plan/waves.ts'
@@ -59,6 +60,13 @@ async function send(
     const due = batch.filter((step) => !results.has(stepKey(step)))
     const outcomes = await Promise.all(due.map((step) => takeStep(step, steps, operation, context)))
     for (const outcome of outcomes) if (!isWait(outcome)) results.set(stepKey(outcome), outcome)
+    for (const step of operation.request.dryRun ? [] : due) {
+      const live =
+        step.action === 'apply' && step.desired.hints.declaresDelivery
+          ? context.cluster.look(step.ref).live
+          : undefined
+      if (live) context.peers.expect(live)
+    }
     const wait = outcomes.find(isWait)
     if (wait) return wait
   }
@@ -77,7 +85,14 @@ async function lookAgain(
     const { live, problem } = context.cluster.look(step.ref)
     if (result?.state === 'running') {
       if (problem) unseen = { waitingFor: `news of ${describe(step.ref)}: ${problem}`, pollMs: 1000 }
-      else result = settle(result, live, step.action === 'prune' ? {} : step.desired.hints)
+      else
+        result = settle(
+          result,
+          live,
+          step.action !== 'prune' && step.desired.hints.ignoreHealth
+            ? () => healthy()
+            : context.delivery.rules.healthOf,
+        )
       results.set(stepKey(step), result)
     }
     const ended = step.action === 'hook' && result?.state !== 'running'

@@ -16,7 +16,7 @@ function fill(record, count) {
 
 test('a large record is split, opens whole, and leaves no part behind', async () => {
   const namespace = await createNamespace('records')
-  const records = () => new Records(cluster(), namespace, 2000)
+  const records = () => new Records(cluster(), namespace, { partBytes: 2000 })
   const count = async () => (await cluster().list(SECRETS, { namespace })).length
   const record = await records().open(DELIVERY)
 

@@ -4,10 +4,10 @@ import { createInterface } from 'node:readline'
 import { afterAll, beforeAll } from 'vitest'
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.ts'
 import { start } from '../../src/system/process.ts'
-import { type Cluster, sharedCluster } from './live.ts'
-import { createNamespace } from './cluster.ts'
+import { createNamespace, uniqueName } from './cluster.ts'
 import { LADING, lading } from './command.ts'
 import { createRepo } from './git.ts'
+import { type Cluster, sharedCluster } from './live.ts'
 import { configMap, secret } from './objects.ts'
 import { TestApp } from './test-app.ts'
 import { eventually } from './wait.ts'
@@ -91,6 +91,26 @@ export class TestController {
     return this.cluster.client.apply(SECRETS, secret(name, fields, { namespace: this.namespace, labels }), {
       fieldManager: 'test',
     })
+  }
+
+  /** A project that permits everything, but for what `spec` says. Gives its name. */
+  async addProject(spec = {}, metadata = {}) {
+    const name = uniqueName('project')
+    const open = {
+      sourceRepos: ['*'],
+      destinations: [{ server: '*', namespace: '*' }],
+      clusterResourceWhitelist: [{ group: '*', kind: '*' }],
+    }
+    await this.cluster.create(
+      {
+        apiVersion: 'argoproj.io/v1alpha1',
+        kind: 'AppProject',
+        metadata: { name, ...metadata },
+        spec: { ...open, ...spec },
+      },
+      this.namespace,
+    )
+    return name
   }
 
   /** An Application with automatic sync, pruning and self-heal, for a new repository and a new namespace. `patch` is merged in. */

@@ -102,3 +102,12 @@ export function chart(name, files = {}) {
 export function within(folder, files) {
   return Object.fromEntries(Object.entries(files).map(([path, content]) => [`${folder}/${path}`, content]))
 }
+
+export function namespace(name, metadata = {}) {
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } }
+}
+
+export function claim(name, metadata = {}) {
+  const spec = { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } }
+  return { apiVersion: 'v1', kind: 'PersistentVolumeClaim', metadata: { name, ...metadata }, spec }
+}

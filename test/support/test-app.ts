@@ -152,6 +152,26 @@ export class TestApp {
     return this.controller.cluster.edit(kind, this.namespace, name, patch, options)
   }
 
+  /** Ends the Job of this name that a simulated node is keeping running. */
+  async finishJob(name, annotations = {}) {
+    const selection = { labelSelector: `job-name=${name}` }
+    const pod = await eventually(async () => {
+      const pods = await this.controller.cluster.list('Pod', this.namespace, selection)
+      const running = pods.find(
+        ({ status, metadata }) => status.phase === 'Running' && !metadata.deletionTimestamp,
+      )
+      expect(running).toBeDefined()
+      return running
+    })
+    await this.edit('Pod', pod.metadata.name, {
+      metadata: { annotations: { 'sandbox.lading.dev/run-time': '0', ...annotations } },
+    })
+  }
+
+  waitingFor(what) {
+    return this.until({ operationState: { phase: 'Running', message: expect.stringContaining(what) } })
+  }
+
   async events() {
     const fieldSelector = `involvedObject.name=${this.name}`
     const events = await this.controller.cluster.list('Event', this.controller.namespace, { fieldSelector })

@@ -1,7 +1,8 @@
 import { createInterface } from 'node:readline/promises'
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
-import { APPLICATIONS, CASCADE_FINALIZER, isCascadeFinalizer } from '../../dialects/argocd/kinds.ts'
+import { stageOf } from '../../dialects/argocd/deletion.ts'
+import { APPLICATIONS, CASCADE_FINALIZER } from '../../dialects/argocd/kinds.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { print, say, table } from '../output.ts'
@@ -18,6 +19,13 @@ interface DeleteFlags extends AppFlags {
 export function remove(names: string[], flags: DeleteFlags): Promise<void> {
   return withSession(flags, async (session) => {
     const apps = await chooseApps(names, flags.selector, session)
+    const claims = apps
+      .flatMap((app) => statusOf(app).resources ?? [])
+      .filter(({ kind }) => flags.cascade && kind?.startsWith('PersistentVolume'))
+    if (claims.length > 0)
+      say(
+        `Volumes among their objects: ${claims.map(({ namespace, name }) => [namespace, name].filter(Boolean).join('/')).join(', ')}`,
+      )
     if (!flags.yes && process.stdin.isTTY && !(await confirm(apps, flags.cascade)))
       throw new Failure('Nothing was deleted.')
     await Promise.all(
@@ -61,9 +69,12 @@ async function setFinalizer(
     const { finalizers: before = [], resourceVersion, deletionTimestamp } = app.metadata
     // No finalizer can be added once deletion has begun.
     if (cascade && deletionTimestamp) return
+    // Delete hooks run even with no cascade. Asking again, when one is stuck, skips them.
     const own = propagationPolicy === 'background' ? `${CASCADE_FINALIZER}/background` : CASCADE_FINALIZER
     const finalizers = [
-      ...before.filter((finalizer) => !isCascadeFinalizer(finalizer)),
+      ...before.filter((finalizer) =>
+        deletionTimestamp ? !stageOf(finalizer) : stageOf(finalizer) !== 'objects',
+      ),
       ...(cascade ? [own] : []),
     ]
     try {

@@ -2,8 +2,9 @@
 import { randomBytes } from 'node:crypto'
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
-import { readConfiguration } from '../../dialects/argocd/configuration.ts'
+import { accessTo, readConfiguration } from '../../dialects/argocd/configuration.ts'
 import { translate } from '../../dialects/argocd/translate.ts'
+import { actingAs, clientFor } from '../../engine/clusters.ts'
 import { generatedShelf, GeneratedValues } from '../../engine/generated.ts'
 import { readFingerprintKey } from '../../engine/keys.ts'
 import { fetchOnce, type Observation, observe } from '../../engine/observe.ts'
@@ -12,7 +13,7 @@ import { Renders } from '../../engine/renders.ts'
 import { glance } from '../../kube/view.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { fingerprinter } from '../../plan/fingerprint.ts'
-import type { SyncContext } from '../../sync/context.ts'
+import { NO_PEERS, type SyncContext } from '../../sync/context.ts'
 import { createLog } from '../../system/log.ts'
 import type { SourceFlags } from '../flags.ts'
 import { withWorkshop } from '../sources.ts'
@@ -29,7 +30,8 @@ export async function inspect(
   { client, namespace }: Session,
 ): Promise<{ observation: Observation; context: SyncContext }> {
   const homeNamespace = statusOf(app).controllerNamespace ?? namespace
-  const { delivery } = translate(app, await readConfiguration(client, homeNamespace))
+  const configuration = await readConfiguration(client, homeNamespace, flags.credentialCommand)
+  const { delivery } = translate(app, configuration)
   const fail = (problem: string): Failure => new Failure(`${app.metadata.name}: ${problem}`)
   if (delivery.invalid) throw fail(delivery.invalid)
   const { revision } = flags
@@ -40,14 +42,15 @@ export async function inspect(
   )
 
   const [cluster, record, key] = await Promise.all([
-    glance(client),
+    glance(clientFor(accessTo(delivery.destination.server, configuration), client)),
     new Records(client, homeNamespace).open(delivery),
     readFingerprintKey(client, homeNamespace),
   ])
   const context = {
     delivery,
-    cluster,
+    cluster: actingAs(cluster, delivery.destination),
     record,
+    peers: NO_PEERS,
     fingerprint: fingerprinter(key ?? randomBytes(32)),
     judgements: new Map(),
     homeNamespace,

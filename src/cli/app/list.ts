@@ -1,12 +1,13 @@
 import { revisionsIn, statusOf } from '../../dialects/argocd/app-status.ts'
 import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
+import { specOf } from '../../dialects/argocd/readiness.ts'
 import { sourcesOf } from '../../dialects/argocd/schema.ts'
 import { withoutBookkeeping } from '../../manifest/content.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { normalizeGitUrl } from '../../source/git/url.ts'
 import { print, printData, say, shortRevision, table } from '../output.ts'
 import { type AppFlags, withSession } from './session.ts'
-import { describePolicy, describeSource, specOf } from './show.ts'
+import { describePolicy, describeSource } from './show.ts'
 
 interface ListFlags extends AppFlags {
   project?: string[]

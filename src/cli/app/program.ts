@@ -1,6 +1,15 @@
 // `lading app`, with the names and flags of `argocd app`.
 import { type Command, Option } from 'commander'
-import { duration, examples, outputOption, pairs, repeated, sourceOptions, wholeNumber } from '../flags.ts'
+import {
+  credentialOption,
+  duration,
+  examples,
+  outputOption,
+  pairs,
+  repeated,
+  sourceOptions,
+  wholeNumber,
+} from '../flags.ts'
 
 const NAME = 'an Application: NAME, or NAMESPACE/NAME'
 
@@ -100,6 +109,7 @@ export function addAppCommands(app: Command): void {
     .option('--revision <revision>', 'compare this revision in place of the target')
     .option('--repo <url=folder>', 'read a repository from a local folder, as it is on disk', pairs)
     .option('--exit-code', 'set to false to exit with 0 either way', true)
+    .addOption(credentialOption())
     // It always reads the source afresh.
     .addOption(new Option('--refresh').hideHelp())
     .addOption(new Option('--hard-refresh').hideHelp())
@@ -110,6 +120,19 @@ export function addAppCommands(app: Command): void {
     )
     .action(async (name, _flags, command) =>
       (await import('./diff.ts')).diff(name, command.optsWithGlobals()),
+    )
+
+  app
+    .command('confirm-deletion')
+    .description('Answer the deletions that an Application is holding')
+    .argument('<name>', NAME)
+    .option('--keep', 'leave the objects running, and stop tracking them')
+    .addHelpText(
+      'after',
+      examples('lading app confirm-deletion web', 'lading app confirm-deletion web --keep'),
+    )
+    .action(async (name, _flags, command) =>
+      (await import('./confirm-deletion.ts')).confirmDeletion(name, command.optsWithGlobals()),
     )
 
   app

@@ -1,7 +1,7 @@
 import { APPLICATIONS, REGENERATE } from '../../dialects/argocd/kinds.ts'
+import { specOf } from '../../dialects/argocd/readiness.ts'
 import { say } from '../output.ts'
 import { type AppFlags, getApp, withSession } from './session.ts'
-import { specOf } from './show.ts'
 
 export function regenerate(name: string, flags: AppFlags & { rotate?: boolean }): Promise<void> {
   return withSession(flags, async (session) => {

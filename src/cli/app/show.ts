@@ -1,14 +1,10 @@
 // An Application, for a person to read.
 import { type AppStatus, isUnderWay, revisionsIn, statusOf } from '../../dialects/argocd/app-status.ts'
-import { decode } from '../../dialects/argocd/decode.ts'
-import { type AppSource, type AppSpec, sourcesOf, specSchema } from '../../dialects/argocd/schema.ts'
+import { specOf } from '../../dialects/argocd/readiness.ts'
+import { type AppSource, type AppSpec, sourcesOf } from '../../dialects/argocd/schema.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { redactUrl } from '../../source/git/url.ts'
 import { print, printable, printData, say, shortRevision, styledStatus, table } from '../output.ts'
-
-export function specOf(app: KubeObject): AppSpec {
-  return decode(specSchema, app.spec).value ?? { project: '', destination: {} }
-}
 
 export function describePolicy({ syncPolicy }: AppSpec): string {
   const { automated } = syncPolicy ?? {}

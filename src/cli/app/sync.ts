@@ -1,11 +1,12 @@
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
+import { specOf } from '../../dialects/argocd/readiness.ts'
 import type { AppOperation } from '../../dialects/argocd/schema.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { say } from '../output.ts'
 import { awaitOperation, requestOperation } from './operation.ts'
 import { type AppFlags, chooseApps, withSession } from './session.ts'
-import { showApps, specOf } from './show.ts'
+import { showApps } from './show.ts'
 
 interface SyncFlags extends AppFlags {
   prune?: boolean

@@ -1,12 +1,12 @@
 import { Failure } from '../../delivery/failure.ts'
 import { isUnderWay, statusOf } from '../../dialects/argocd/app-status.ts'
-import { APPLICATIONS, REFRESH } from '../../dialects/argocd/kinds.ts'
-import { sourcesOf } from '../../dialects/argocd/schema.ts'
+import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
+import { isFresh } from '../../dialects/argocd/readiness.ts'
 import { sameJson } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { print, say } from '../output.ts'
 import { type AppFlags, chooseApps, followApp, type Session, toNamed, withSession } from './session.ts'
-import { describeState, progressOf, showApps, specOf } from './show.ts'
+import { describeState, progressOf, showApps } from './show.ts'
 
 interface WaitFlags extends AppFlags {
   sync?: boolean
@@ -64,15 +64,6 @@ async function awaitState(first: KubeObject, flags: WaitFlags, session: Session)
     process.exitCode = 1
   }
   return app
-}
-
-/** The status is about the spec as it is now, and not about the one before. */
-function isFresh(app: KubeObject): boolean {
-  const spec = specOf(app)
-  const { sync } = statusOf(app)
-  const compared = specOf({ ...app, spec: { ...sync?.comparedTo, project: '' } })
-  const same = sameJson([sourcesOf(spec), spec.destination], [sourcesOf(compared), compared.destination])
-  return sync !== undefined && same && app.metadata.annotations?.[REFRESH] === undefined
 }
 
 function isReached(app: KubeObject, flags: WaitFlags): boolean {

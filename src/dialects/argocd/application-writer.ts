@@ -1,4 +1,5 @@
 // Writes to one Application during a pass. Every write is conditional on the version that it was worked out from.
+import type { DeletionStage } from '../../delivery/delivery.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { hasStatus, isAbsent } from '../../kube/errors.ts'
 import type { EventRecorder } from '../../kube/events.ts'
@@ -6,8 +7,9 @@ import { digestOf, sameJson, textAt } from '../../manifest/json.ts'
 import { type KubeObject, timestamp } from '../../manifest/object.ts'
 import { type AppStatus, isUnderWay, statusOf } from './app-status.ts'
 import { decode } from './decode.ts'
+import { stageOf, withHookFinalizers } from './deletion.ts'
 import { eventsFor } from './events.ts'
-import { APPLICATIONS, isCascadeFinalizer, REFRESH } from './kinds.ts'
+import { APPLICATIONS, REFRESH } from './kinds.ts'
 import { operationSchema } from './schema.ts'
 
 type PatchStep = { op: 'add' | 'replace'; path: string; value: unknown } | { op: 'remove'; path: string }
@@ -22,7 +24,7 @@ export interface WriterTools {
   client: KubeClient
   events: EventRecorder
   lastWritten: () => Written | undefined
-  onWrite: (app: KubeObject, written: Written) => void
+  onWrite: (app: KubeObject, written?: Written) => void
   onOvertaken: () => void
 }
 
@@ -66,14 +68,25 @@ export class ApplicationWriter {
       this.#tools.events.record(written, event, annotations)
   }
 
-  async removeFinalizer(): Promise<void> {
-    await this.#patch(({ metadata: { finalizers = [] } }) => [
-      {
-        op: 'add',
-        path: '/metadata/finalizers',
-        value: finalizers.filter((finalizer) => !isCascadeFinalizer(finalizer)),
-      },
-    ])
+  async release(stage: DeletionStage): Promise<void> {
+    await this.#changeFinalizers((finalizers) =>
+      finalizers.filter((finalizer) => stageOf(finalizer) !== stage),
+    )
+  }
+
+  /** Delete hooks need finalizers of their own, and none can be added once deletion has begun. */
+  async holdForHooks(phases: string[]): Promise<void> {
+    await this.#changeFinalizers((finalizers, deleting) =>
+      deleting ? finalizers : withHookFinalizers(finalizers, phases),
+    )
+  }
+
+  async #changeFinalizers(change: (finalizers: string[], deleting: boolean) => string[]): Promise<void> {
+    const written = await this.#patch(({ metadata: { finalizers = [], deletionTimestamp } }) => {
+      const value = change(finalizers, deletionTimestamp !== undefined)
+      return sameJson(value, finalizers) ? [] : [{ op: 'add', path: '/metadata/finalizers', value }]
+    })
+    if (written) this.#tools.onWrite(written)
   }
 
   #says(app: KubeObject, status: AppStatus): boolean {

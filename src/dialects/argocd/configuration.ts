@@ -1,10 +1,13 @@
 // All that an Application's meaning depends on, besides the Application.
 import { RE2JS } from 're2js'
+import { Failure } from '../../delivery/failure.ts'
+import type { ClusterAccess } from '../../engine/dialect.ts'
 import type { KubeClient, Selection } from '../../kube/client.ts'
 import { CONFIG_MAPS, type Resource, SECRETS } from '../../kube/resources.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { digestOf, isMap } from '../../manifest/json.ts'
 import { isSecret, type KubeObject, type Labels } from '../../manifest/object.ts'
+import { IN_CLUSTER, type KnownCluster, toCluster } from './clusters.ts'
 import { type Repository, SECRET_TYPE, toRepository, type Trust } from './credentials.ts'
 import { isProject, PROJECTS } from './kinds.ts'
 import { type Project, toProject } from './project.ts'
@@ -19,6 +22,7 @@ export interface Configuration {
   projects: Map<string, Project>
   repositories: Repository[]
   trust: Trust
+  clusters: KnownCluster[]
 }
 
 export const CONFIG_MAP_NAMES = [
@@ -34,8 +38,13 @@ export const CONFIGURATION_KINDS: [Resource, Selection][] = [
   [PROJECTS, {}],
 ]
 
-/** From any mix of objects. Those that do not configure anything are passed over. */
-export function toConfiguration(namespace: string, objects: KubeObject[]): Configuration {
+/** From any mix of objects. Those that do not configure anything are passed over. `commands` may be run for a cluster's credentials. */
+export function toConfiguration(
+  namespace: string,
+  objects: KubeObject[],
+  commands: string[] = [],
+): Configuration {
+  const clusters = objects.filter(isSecret).flatMap((secret) => toCluster(secret, commands) ?? [])
   const dataOf = (name: string): Labels => {
     const data = objects.find(({ kind, metadata }) => kind === 'ConfigMap' && metadata.name === name)?.data
     return Object.fromEntries(
@@ -51,6 +60,9 @@ export function toConfiguration(namespace: string, objects: KubeObject[]): Confi
     settingsDigest: digestOf(settings),
     projects: new Map(objects.filter(isProject).map((object) => [object.metadata.name, toProject(object)])),
     repositories: objects.filter(isSecret).flatMap((secret) => toRepository(secret) ?? []),
+    clusters: clusters.some(({ server }) => server === IN_CLUSTER.server)
+      ? clusters
+      : [...clusters, IN_CLUSTER],
     trust: {
       knownHosts: dataOf('argocd-ssh-known-hosts-cm').ssh_known_hosts,
       authorities: dataOf('argocd-tls-certs-cm'),
@@ -59,11 +71,22 @@ export function toConfiguration(namespace: string, objects: KubeObject[]): Confi
 }
 
 /** For a command, which reads it once. */
-export async function readConfiguration(client: KubeClient, namespace: string): Promise<Configuration> {
+export async function readConfiguration(
+  client: KubeClient,
+  namespace: string,
+  commands?: string[],
+): Promise<Configuration> {
   const lists = await Promise.all(
     CONFIGURATION_KINDS.map(([resource, selection]) => client.list(resource, { ...selection, namespace })),
   )
-  return toConfiguration(namespace, lists.flat())
+  return toConfiguration(namespace, lists.flat(), commands)
+}
+
+export function accessTo(server: string, { clusters }: Configuration): ClusterAccess {
+  const cluster = clusters.find((known) => known.server === server)
+  if (!cluster || cluster.problem)
+    throw new Failure(cluster?.problem ?? `the cluster ${server} is not registered`)
+  return cluster.access
 }
 
 /** Entries are globs, or regular expressions between slashes. */

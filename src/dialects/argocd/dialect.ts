@@ -1,23 +1,27 @@
 // Watches Argo CD's resources, and stands between them and the engine.
 import type { DeliveryId } from '../../delivery/delivery.ts'
 import { messageOf } from '../../delivery/failure.ts'
-import type { Assignment, Dialect, Wake } from '../../engine/dialect.ts'
+import type { Assignment, ClusterAccess, Dialect, Wake } from '../../engine/dialect.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { EventRecorder } from '../../kube/events.ts'
-import { Informer } from '../../kube/informer.ts'
+import { Informer, keyOf } from '../../kube/informer.ts'
 import { withoutBookkeeping } from '../../manifest/content.ts'
 import { sameJson } from '../../manifest/json.ts'
 import { groupKindOf, type KubeObject } from '../../manifest/object.ts'
 import type { Log } from '../../system/log.ts'
+import { MultiMap } from '../../system/multimap.ts'
 import { ApplicationWriter, type Written } from './application-writer.ts'
 import {
+  accessTo,
   CONFIG_MAP_NAMES,
   type Configuration,
   CONFIGURATION_KINDS,
   listsNamespace,
   toConfiguration,
 } from './configuration.ts'
-import { APPLICATIONS } from './kinds.ts'
+import { sweptAlong } from './deletion.ts'
+import { APPLICATIONS, HOOK_FINALIZER } from './kinds.ts'
+import { dependencyNames } from './readiness.ts'
 import { toFailedStatus, toStatus } from './status.ts'
 import { trackedBy } from './tracking.ts'
 import { translate } from './translate.ts'
@@ -25,18 +29,23 @@ import { translate } from './translate.ts'
 const ID_PREFIX = `${groupKindOf(APPLICATIONS)}/`
 
 export class ArgoDialect implements Dialect {
+  readonly hookFinalizer = HOOK_FINALIZER
   readonly #client: KubeClient
+  readonly #commands: string[]
   readonly #namespace: string
   readonly #log: Log
   readonly #events: EventRecorder
   readonly #written = new Map<DeliveryId, Written>()
+  readonly #dependents = new MultiMap<DeliveryId, DeliveryId>()
   #wake: Wake = () => {}
   #configuring: Informer<KubeObject | undefined>[] = []
   #configuration: Configuration
   #reconfiguring: NodeJS.Immediate | undefined
   #applications: { informer: Informer<KubeObject>; everywhere: boolean } | undefined
 
-  constructor(client: KubeClient, namespace: string, log: Log) {
+  /** `commands` may be run for a cluster's credentials. */
+  constructor(client: KubeClient, namespace: string, log: Log, commands: string[] = []) {
+    this.#commands = commands
     this.#client = client
     this.#namespace = namespace
     this.#log = log
@@ -89,6 +98,10 @@ export class ArgoDialect implements Dialect {
     )
   }
 
+  access(server: string): ClusterAccess {
+    return accessTo(server, this.#configuration)
+  }
+
   async assignment(id: DeliveryId): Promise<Assignment | 'paused' | 'gone'> {
     // A stale project could permit what is now forbidden.
     await Promise.all(
@@ -101,17 +114,24 @@ export class ArgoDialect implements Dialect {
       return 'gone'
     }
 
-    const translation = translate(app, this.#configuration)
+    const translation = translate(app, this.#configuration, (named) =>
+      this.#applications?.informer.get(named),
+    )
     const { delivery } = translation
-    const leaving = app.metadata.deletionTimestamp !== undefined && !delivery.cascade
+    const leaving = app.metadata.deletionTimestamp !== undefined && !delivery.deletion
     if (leaving || app.metadata.annotations?.['argocd.argoproj.io/skip-reconcile'] === 'true') return 'paused'
+    if (delivery.deletion) {
+      delivery.deletion.held = await sweptAlong(app, this.#client)
+      // As in Argo CD: with no cluster to reach there is nothing to wait for.
+      if (translation.unregistered && !delivery.deletion.held) delivery.deletion.abandoned = true
+    }
 
     const writer = new ApplicationWriter(app, {
       client: this.#client,
       events: this.#events,
       lastWritten: () => this.#written.get(id),
       onWrite: (written, what) => {
-        this.#written.set(id, what)
+        if (what) this.#written.set(id, what)
         this.#applications?.informer.absorb(written)
       },
       // Someone else changed it during the pass, and the write will overtake that change's own event.
@@ -119,10 +139,13 @@ export class ArgoDialect implements Dialect {
     })
     return {
       delivery,
-      report: (report) =>
-        writer.writeStatus((before, now) => toStatus(before, report, translation, this.#namespace, now)),
+      report: async (report) => {
+        if (report.hooks)
+          await writer.holdForHooks(report.hooks.flatMap(({ hints }) => hints.hook?.phases ?? []))
+        await writer.writeStatus((before, now) => toStatus(before, report, translation, this.#namespace, now))
+      },
       reportFailure: (message) => writer.writeStatus((before, now) => toFailedStatus(before, message, now)),
-      release: () => writer.removeFinalizer(),
+      release: (stage) => writer.release(stage),
     }
   }
 
@@ -134,7 +157,7 @@ export class ArgoDialect implements Dialect {
     const objects = this.#configuring
       .flatMap((informer) => informer.values())
       .filter((object) => object !== undefined)
-    this.#configuration = toConfiguration(this.#namespace, objects)
+    this.#configuration = toConfiguration(this.#namespace, objects, this.#commands)
     for (const problem of this.#configuration.settings.problems)
       this.#log.error({ problem }, 'syncs are held until the settings are fixed')
 
@@ -153,6 +176,11 @@ export class ArgoDialect implements Dialect {
       keep: withoutBookkeeping,
       onChange: (key, before, after) => {
         const id = ID_PREFIX + key
+        const needs = (app: KubeObject | undefined): DeliveryId[] =>
+          app ? dependencyNames(app).map((named) => ID_PREFIX + keyOf(named)) : []
+        for (const dependency of needs(before)) this.#dependents.delete(dependency, id)
+        for (const dependency of needs(after)) this.#dependents.add(dependency, id)
+        for (const dependent of this.#dependents.get(id)) this.#wake(dependent)
         if (after && this.#written.get(id)?.resourceVersion === after.metadata.resourceVersion) return
         const aim = (app: KubeObject | undefined): unknown => [app?.spec, app?.metadata.deletionTimestamp]
         this.#wake(id, before !== undefined && !sameJson(aim(before), aim(after)))

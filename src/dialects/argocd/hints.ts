@@ -2,6 +2,7 @@
 import type { Phase } from '../../delivery/operation.ts'
 import type { Hints, Hook } from '../../delivery/rules.ts'
 import { isCrd, type KubeObject } from '../../manifest/object.ts'
+import { isApplication } from './kinds.ts'
 import { commaList } from './settings.ts'
 import { toOptions } from './sync-options.ts'
 
@@ -41,6 +42,10 @@ export function hintsOf(object: KubeObject): Hints {
     // Helm's test and rollback hooks have no place in a sync.
     skip: hook?.phases.length === 0,
     unowned: isCrd(object),
+    precious: [annotations, object.metadata.labels].some(
+      (marks) => marks?.['kustomize.toolkit.fluxcd.io/prune']?.toLowerCase() === 'disabled',
+    ),
+    declaresDelivery: isApplication(object),
     ignoreHealth: annotations['argocd.argoproj.io/ignore-healthcheck'] === 'true',
     ignoreLeftover: listIn(object, 'argocd.argoproj.io/compare-options').includes('IgnoreExtraneous'),
     options: {
@@ -61,8 +66,13 @@ function hookOf(object: KubeObject): Hook | undefined {
   const policies = ['argocd.argoproj.io/hook-delete-policy', 'helm.sh/hook-delete-policy']
     .flatMap((annotation) => listIn(object, annotation))
     .flatMap((name) => DELETE_POLICIES.get(name) ?? [])
+  const occasion = (when: string): 'install' | 'upgrade' | undefined => {
+    const [only, other] = (['install', 'upgrade'] as const).filter((name) => helm.includes(`${when}-${name}`))
+    return other || named.length > 0 ? undefined : only
+  }
   return {
     phases: [...new Set(phases)] as Phase[],
+    only: { PreSync: occasion('pre'), PostSync: occasion('post') },
     deleteWhen: policies.length > 0 ? policies : ['beforeCreation'],
   }
 }

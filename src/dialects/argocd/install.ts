@@ -1,6 +1,6 @@
 import { Failure } from '../../delivery/failure.ts'
 import type { KubeClient } from '../../kube/client.ts'
-import { hasStatus } from '../../kube/errors.ts'
+import { hasStatus, isTerminating } from '../../kube/errors.ts'
 import { CRDS, NAMESPACES, type Resource } from '../../kube/resources.ts'
 import { describe, type KubeObject } from '../../manifest/object.ts'
 import { pause } from '../../system/async.ts'
@@ -18,7 +18,7 @@ export async function installMissing(client: KubeClient, namespace: string, log:
       await client.create(resource, object)
       log.info({ object: describe(object) }, 'installed')
     } catch (error) {
-      if (!hasStatus(error, 409)) throw error
+      if (!hasStatus(error, 409) && !isTerminating(error)) throw error
     }
   }
 

@@ -6,6 +6,8 @@ export const PROJECTS = resource('argoproj.io/v1alpha1', 'AppProject', 'appproje
 
 export const REFRESH = 'argocd.argoproj.io/refresh'
 export const REGENERATE = 'lading.dev/regenerate'
+export const HELM_HOOKS = 'lading.dev/helm-hooks'
+export const HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer'
 export const CASCADE_FINALIZER = 'resources-finalizer.argocd.argoproj.io'
 
 export function isApplication(kind: KindRef): boolean {

@@ -72,6 +72,7 @@ function toOperationState(operation: Operation): OperationState {
     syncResult: {
       revision: '',
       ...originOf(operation),
+      managedNamespaceMetadata: (operation.request.echo as Echo).namespaceMetadata,
       resources: results.length > 0 ? results.map(toResult) : undefined,
     },
   }

@@ -1,6 +1,6 @@
 // What an AppProject permits.
 import { isValidGlob, matchesGlob } from '../../manifest/glob.ts'
-import { describe, groupOf, type KubeObject, type ObjectRef } from '../../manifest/object.ts'
+import { describe, groupOf, type KubeObject, type Labels, type ObjectRef } from '../../manifest/object.ts'
 import { normalizeGitUrl } from '../../source/git/url.ts'
 import { decode, showProblems } from './decode.ts'
 import { projectSchema, type ProjectSpec } from './schema.ts'
@@ -8,6 +8,7 @@ import { projectSchema, type ProjectSpec } from './schema.ts'
 export interface Project {
   name: string
   spec: ProjectSpec
+  labels?: Labels
   /** Why it cannot be enforced. It then permits nothing. */
   problem?: string
 }
@@ -29,8 +30,31 @@ export function toProject(object: KubeObject): Project {
   const patterns = [...(spec.sourceRepos ?? []), ...rules.flatMap((rule) => Object.values(rule))]
   const broken = patterns.find((pattern) => !isValidGlob(pattern.replace(/^!/, '')))
   return broken === undefined
-    ? { name, spec }
+    ? { name, spec, labels: object.metadata.labels }
     : { name, spec: {}, problem: `project ${name} has a pattern that is not valid: ${broken}` }
+}
+
+const INHERITED = [
+  'sourceRepos',
+  'destinations',
+  'syncWindows',
+  'clusterResourceWhitelist',
+  'clusterResourceBlacklist',
+  'namespaceResourceWhitelist',
+  'namespaceResourceBlacklist',
+] as const
+
+export function withInherited(own: Project, others: Project[]): Project {
+  const all = [own, ...others]
+  const lists = INHERITED.flatMap((field) => {
+    const entries = all.flatMap(({ spec }): unknown[] => spec[field] ?? [])
+    return entries.length > 0 ? [[field, entries]] : []
+  })
+  return {
+    ...own,
+    spec: { ...own.spec, ...Object.fromEntries(lists) },
+    problem: all.find(({ problem }) => problem)?.problem,
+  }
 }
 
 export function permitsSource({ spec }: Project, url: string): boolean {

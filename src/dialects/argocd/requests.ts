@@ -14,7 +14,11 @@ export interface Echo extends JsonMap {
   operation: JsonMap
   /** Whether the plural fields are used. */
   several: boolean
+  namespaceMetadata?: JsonMap
 }
+
+/** What an Application's annotations say about how any of its syncs is run. */
+export type Manner = Pick<SyncRequest, 'waitLimitMs' | 'hooksByOccasion'>
 
 export function toInput(source: AppSource, revision?: string): Input {
   return {
@@ -38,7 +42,7 @@ function toSource(source: AppSource, revision: string | undefined): Source {
   return { type: 'git', url, revision: revision || 'HEAD', tagPrefix, submodules: true }
 }
 
-export function toAutomatic(spec: AppSpec, waitLimitMs: number): Automatic | undefined {
+export function toAutomatic(spec: AppSpec, manner: Manner): Automatic | undefined {
   const { automated, syncOptions, retry = { limit: 5 } } = spec.syncPolicy ?? {}
   if (!automated || automated.enabled === false) return undefined
   const operation = {
@@ -47,19 +51,23 @@ export function toAutomatic(spec: AppSpec, waitLimitMs: number): Automatic | und
     sync: { prune: automated.prune || undefined, syncOptions },
   }
   return {
-    request: { ...toRequest(operation, spec, waitLimitMs), trigger: 'automatic' },
+    request: { ...toRequest(operation, spec, manner), trigger: 'automatic' },
     selfHeal: automated.selfHeal ?? false,
     allowEmpty: automated.allowEmpty ?? false,
   }
 }
 
-export function toRequest(operation: AppOperation, spec: AppSpec, waitLimitMs: number): SyncRequest {
+export function toRequest(operation: AppOperation, spec: AppSpec, manner: Manner): SyncRequest {
   const { sync = {} } = operation
   const own = sourcesOf(sync)
   const sources = own.length > 0 ? own : sourcesOf(spec)
   const several = Boolean((own.length > 0 ? sync : spec).sources?.length)
   const revisions = several ? (sync.revisions ?? []) : [sync.revision]
-  const echo: Echo = { operation: operation as JsonMap, several }
+  const echo: Echo = {
+    operation: operation as JsonMap,
+    several,
+    namespaceMetadata: spec.syncPolicy?.managedNamespaceMetadata,
+  }
 
   return {
     trigger: 'manual',
@@ -76,12 +84,12 @@ export function toRequest(operation: AppOperation, spec: AppSpec, waitLimitMs: n
       ...((sync.syncStrategy?.apply?.force || sync.syncStrategy?.hook?.force) && { force: true }),
     },
     retry: toRetry(operation.retry?.limit === undefined ? spec.syncPolicy?.retry : operation.retry),
-    waitLimitMs,
+    ...manner,
     echo,
   }
 }
 
-function toRetry({ limit = 0, backoff = {} }: AppRetry = {}): Retry {
+function toRetry({ limit = 0, backoff = {}, refresh }: AppRetry = {}): Retry {
   const duration = (field: 'duration' | 'maxDuration', fallback: number): number => {
     const text = backoff[field]
     // A bare number is in seconds.
@@ -92,6 +100,7 @@ function toRetry({ limit = 0, backoff = {} }: AppRetry = {}): Retry {
   }
   return {
     limit,
+    refresh,
     firstMs: duration('duration', 5000),
     factor: backoff.factor ?? 2,
     longestMs: duration('maxDuration', 180_000),

@@ -6,6 +6,7 @@ import type { Tool } from '../../delivery/recipe.ts'
 import { parseDuration } from '../../manifest/duration.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { groupOf, type KindRef, type Labels } from '../../manifest/object.ts'
+import { labelSelectorSchema } from '../../manifest/selector.ts'
 import { parseYaml } from '../../manifest/yaml.ts'
 import type { IgnoreRule } from './ignore-rules.ts'
 import { ignoreRuleSchema } from './schema.ts'
@@ -27,6 +28,10 @@ const kindFilters = z.array(
 )
 type KindFilter = z.output<typeof kindFilters>[number]
 
+const globalProjects = z.array(
+  z.object({ projectName: z.string(), labelSelector: labelSelectorSchema.nullish() }),
+)
+
 export interface Settings {
   tracking: Tracking
   schedule: Schedule
@@ -39,6 +44,9 @@ export interface Settings {
   kustomizeVersions: Record<string, { path: string; buildOptions: string }>
   valuesFileSchemes: string[]
   ignoreRules: IgnoreRule[]
+  globalProjects: z.output<typeof globalProjects>
+  /** Unset, a project's service accounts are used wherever it names any. */
+  impersonation?: boolean
   exclusions: KindFilter[]
   inclusions: KindFilter[]
   /** The keys of `argocd-cm`, for saying which are not supported. */
@@ -93,6 +101,14 @@ export function toSettings(cm: Labels, params: Labels): Settings {
     ),
     valuesFileSchemes: commaList(cm['helm.valuesFileSchemes'] ?? 'http, https'),
     ignoreRules: Object.keys(cm).flatMap((key) => read(key, [], () => ignoreRulesIn(key, cm[key] ?? ''))),
+    globalProjects: read('globalProjects', [], () =>
+      globalProjects.parse(parseYaml(cm.globalProjects ?? '', 'globalProjects')[0]?.value ?? []),
+    ),
+    impersonation: read<boolean | undefined>(
+      'application.sync.impersonation.enabled',
+      undefined,
+      (text) => text === 'true',
+    ),
     exclusions: filters('resource.exclusions'),
     inclusions: filters('resource.inclusions'),
     keys: Object.keys(cm).filter(

@@ -1,11 +1,12 @@
 // A report as an Application's `status`.
 import type { Compared } from '../../delivery/comparison.ts'
+import type { Health } from '../../delivery/health.ts'
 import type { Tool } from '../../delivery/recipe.ts'
 import type { Problem, Report } from '../../engine/dialect.ts'
 import { healthOfCompared } from '../../health/health.ts'
-import type { Health } from '../../health/verdict.ts'
 import type { JsonMap } from '../../manifest/json.ts'
 import { idOf, timestamp } from '../../manifest/object.ts'
+import { adviceOn, occasionWarnings } from './advice.ts'
 import { type AppCondition, type AppStatus, isUnderWay, type ResourceStatus } from './app-status.ts'
 import { externalUrls } from './external-urls.ts'
 import { nextHistory, nextOperationState, resourceName } from './operation-state.ts'
@@ -23,6 +24,10 @@ const CONDITION_TYPES: Record<Problem['about'], string> = {
   generated: 'GeneratedValuesWarning',
   override: 'IneffectiveOverrideWarning',
   plugin: 'PluginWarning',
+  held: 'DeletionHeldWarning',
+  waiting: 'SyncWaitingWarning',
+  orphaned: 'OrphanedResourceWarning',
+  cause: 'RootCauseWarning',
 }
 const SOURCE_TYPES: Record<Tool, string> = {
   directory: 'Directory',
@@ -45,18 +50,18 @@ const GAPS_SHOWN = 10
 export function toStatus(
   before: AppStatus,
   report: Report,
-  { spec, gaps }: Translation,
+  { delivery, spec, gaps }: Translation,
   homeNamespace: string,
   now: number,
 ): AppStatus {
-  const { objects, revisions, tools } = report
+  const { objects, revisions, tools, hooks = [] } = report
   const several = Boolean(spec.sources?.length)
   const sourceTypes = tools.map((tool) => (tool ? SOURCE_TYPES[tool] : ''))
   const operationState = nextOperationState(before.operationState, report.operation, now)
   const justEnded = isUnderWay(before.operationState) && operationState?.phase === report.operation?.state
   const unsupported = [
     ...gaps,
-    ...[...objects.flatMap(({ desired }) => desired ?? []), ...report.hooks].flatMap(({ object }) =>
+    ...[...objects.flatMap(({ desired }) => desired ?? []), ...hooks].flatMap(({ object }) =>
       gapsInObject(object),
     ),
   ]
@@ -73,10 +78,14 @@ export function toStatus(
       } as JsonMap,
     },
     health: withTransition(report.health, before, now),
-    resources: orNone(sorted(objects).map(toResource)),
+    resources: orNone(sorted(objects).map((object) => toResource(object, report.held))),
     conditions: withTransitions(
       [
-        ...report.problems.map(({ about, message }) => ({ type: CONDITION_TYPES[about], message })),
+        ...report.problems.map(({ about, message }) => ({
+          type: CONDITION_TYPES[about],
+          message: message + adviceOn(about, delivery),
+        })),
+        ...occasionWarnings(hooks, delivery).map((message) => ({ type: 'HelmHookWarning', message })),
         ...[...new Set(unsupported.map(describeGap))]
           .slice(0, GAPS_SHOWN)
           .map((message) => ({ type: 'UnsupportedFieldWarning', message })),
@@ -108,7 +117,7 @@ export function toFailedStatus(before: AppStatus, message: string, now: number):
   }
 }
 
-function toResource(object: Compared): ResourceStatus {
+function toResource(object: Compared, held: string[]): ResourceStatus {
   const { group, namespace, ...name } = resourceName(object.ref)
   const { state, hints } = object
   const health = healthOfCompared(object)
@@ -122,6 +131,7 @@ function toResource(object: Compared): ResourceStatus {
       health?.status === 'Progressing' || health?.status === 'Healthy' ? { status: health.status } : health,
     hook: state === 'hook' || undefined,
     requiresPruning: state === 'leftover' || undefined,
+    requiresDeletionConfirmation: (held.length > 0 && held.includes(idOf(object.ref))) || undefined,
     syncWave: hints.wave || undefined,
   }
 }

@@ -1,7 +1,7 @@
 // The fields that Lading does not honour, and what it does about each. docs/compatibility.md says the same.
 import { describe, type KubeObject, type Labels } from '../../manifest/object.ts'
 import { type FieldPath, showPath } from './decode.ts'
-import { hintsOf, listIn, SYNC_OPTIONS } from './hints.ts'
+import { listIn, SYNC_OPTIONS } from './hints.ts'
 import type { Project } from './project.ts'
 import { isSet } from './recipe.ts'
 import type { AppOperation, AppSource, AppSpec } from './schema.ts'
@@ -14,13 +14,12 @@ export interface Gap {
   what?: string
   /** What to do instead. */
   advice?: string
-  /** `cannot render`: the source is not read. `holds`: no sync starts. `holds automatic`: only a sync by hand does. */
-  effect: 'ignored' | 'holds automatic' | 'holds' | 'cannot render'
+  /** `cannot render`: the source is not read. `holds`: no sync starts. */
+  effect: 'ignored' | 'holds' | 'cannot render'
 }
 
 const CONSEQUENCES: Record<Gap['effect'], string> = {
   ignored: 'and has no effect',
-  'holds automatic': 'so automatic syncs are held. A sync by hand goes ahead without it',
   holds: 'so syncs are held',
   'cannot render': 'so the source cannot be rendered',
 }
@@ -46,12 +45,7 @@ export function gapsInSpec(spec: AppSpec, annotations: Labels): Gap[] {
   return [
     ...sources,
     ...gapIf(spec.sourceHydrator, 'cannot render', ['spec', 'sourceHydrator']),
-    ...gapIf(syncPolicy.managedNamespaceMetadata, 'ignored', [
-      'spec',
-      'syncPolicy',
-      'managedNamespaceMetadata',
-    ]),
-    ...gapIf(syncPolicy.retry?.refresh, 'ignored', ['spec', 'syncPolicy', 'retry', 'refresh']),
+
     ...(syncPolicy.syncOptions ?? []).flatMap((option, index) =>
       gapIf(
         !isKnownOption(option),
@@ -87,14 +81,7 @@ export function gapsInOperation({ sync }: AppOperation): Gap[] {
 export function gapsInProject({ name, spec }: Project): Gap[] {
   const gap = (field: keyof typeof spec, effect: Gap['effect']): Gap[] =>
     gapIf(spec[field], effect, ['spec', field], `${field} in project ${name}`)
-  return [
-    ...gap('signatureKeys', 'holds'),
-    ...gap('sourceIntegrity', 'holds'),
-    ...gap('syncWindows', 'holds'),
-    ...gap('destinationServiceAccounts', 'holds'),
-    ...gap('permitOnlyProjectScopedClusters', 'holds'),
-    ...gap('orphanedResources', 'ignored'),
-  ]
+  return [...gap('signatureKeys', 'holds'), ...gap('sourceIntegrity', 'holds')]
 }
 
 export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, sources: AppSource[]): Gap[] {
@@ -104,7 +91,6 @@ export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, source
       .slice(0, 1)
       .flatMap((key) => gapIf(true, effect, ['data', key], `"${key}" in argocd-cm`))
   return [
-    ...gap(/^globalProjects$/, 'holds'),
     ...(sources.some(({ plugin }) => plugin) ? gap(/^configManagementPlugins$/, 'ignored') : []).map(
       (old) => ({ ...old, advice: OLD_PLUGINS }),
     ),
@@ -130,11 +116,7 @@ export function gapsInRepository(fields: Labels): Gap[] {
 }
 
 export function gapsInObject(object: KubeObject): Gap[] {
-  const deleteHooks = hintsOf(object).hook?.phases.filter((phase) => phase.endsWith('Delete')) ?? []
-  return [
-    ...listIn(object, SYNC_OPTIONS).flatMap((option) =>
-      gapIf(!isKnownOption(option), 'ignored', [], `the sync option ${option} on ${describe(object)}`),
-    ),
-    ...deleteHooks.flatMap((phase) => gapIf(true, 'ignored', [], `the ${phase} hook ${describe(object)}`)),
-  ]
+  return listIn(object, SYNC_OPTIONS).flatMap((option) =>
+    gapIf(!isKnownOption(option), 'ignored', [], `the sync option ${option} on ${describe(object)}`),
+  )
 }

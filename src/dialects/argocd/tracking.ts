@@ -1,6 +1,14 @@
 // Argo CD's marks of ownership.
 import type { Claim } from '../../delivery/rules.ts'
-import { groupOf, isCrd, type KubeObject, withAnnotations, withLabels } from '../../manifest/object.ts'
+import {
+  groupOf,
+  isCrd,
+  type KubeObject,
+  type Labels,
+  withAnnotations,
+  withLabels,
+  withMetadata,
+} from '../../manifest/object.ts'
 import type { Tracking } from './settings.ts'
 
 const TRACKING_ID = 'argocd.argoproj.io/tracking-id'
@@ -33,6 +41,16 @@ export function mark(
   return method === 'annotation'
     ? annotated
     : withLabels(annotated, { [labelKey]: instance.slice(0, 63).replace(/[^a-zA-Z0-9]+$/, '') })
+}
+
+export function unmark(live: KubeObject, { method, labelKey }: Tracking): KubeObject {
+  const without = (labels: Labels | undefined, keys: string[]): Labels =>
+    Object.fromEntries(Object.entries(labels ?? {}).filter(([key]) => !keys.includes(key)))
+  const { labels, annotations } = live.metadata
+  return withMetadata(live, {
+    labels: without(labels, method === 'annotation' ? [] : [labelKey]),
+    annotations: without(annotations, [TRACKING_ID, INSTALLATION_ID]),
+  })
 }
 
 /** The Application named by a tracking id that describes the very object it sits on. A copied one names nobody. */

@@ -1,0 +1,168 @@
+// Cluster Secrets, and which of them a destination means.
+import { z } from 'zod'
+import { LOCAL_CLUSTER } from '../../delivery/delivery.ts'
+import type { ClusterAccess } from '../../engine/dialect.ts'
+import type { ClusterConfig, ExecConfig } from '../../kube/config.ts'
+import type { KubeObject } from '../../manifest/object.ts'
+import { SECRET_TYPE, secretFields } from './credentials.ts'
+import type { AppSpec } from './schema.ts'
+import { commaList } from './settings.ts'
+
+export interface KnownCluster {
+  server: string
+  name: string
+  /** Set if it belongs to one project. */
+  project?: string
+  /** Set if its credentials reach only these namespaces. */
+  namespaces?: string[]
+  clusterResources: boolean
+  access: ClusterAccess
+  /** Why it cannot be used. */
+  problem?: string
+}
+
+export const IN_CLUSTER: KnownCluster = {
+  server: LOCAL_CLUSTER,
+  name: 'in-cluster',
+  clusterResources: true,
+  access: {},
+}
+
+const text = z.string().nullish()
+const pem = text.transform((base64) => (base64 ? Buffer.from(base64, 'base64').toString() : undefined))
+
+// No field here can name a file, so a Secret cannot make Lading send one of its own.
+const configSchema = z.object({
+  bearerToken: text,
+  username: text,
+  password: text,
+  proxyUrl: text,
+  tlsClientConfig: z
+    .object({ insecure: z.boolean().nullish(), serverName: text, caData: pem, certData: pem, keyData: pem })
+    .nullish(),
+  awsAuthConfig: z.object({ clusterName: z.string(), roleARN: text, profile: text }).nullish(),
+  execProviderConfig: z
+    .object({
+      command: z.string(),
+      args: z.array(z.string()).nullish(),
+      env: z.record(z.string(), z.string()).nullish(),
+      apiVersion: text,
+      installHint: text,
+    })
+    .nullish(),
+})
+type Config = z.output<typeof configSchema>
+
+const EXEC_API = 'client.authentication.k8s.io/v1beta1'
+/** Variables that would make an allowed command run other code. */
+const CODE_LOADING = /^(?:PATH|LD_\w+|DYLD_\w+|BASH_ENV|ENV|NODE_OPTIONS|PYTHON\w+)$/
+
+/** `commands` are the credential commands that the administrator allows. */
+export function toCluster(secret: KubeObject, commands: string[]): KnownCluster | undefined {
+  if (secret.metadata.labels?.[SECRET_TYPE] !== 'cluster') return undefined
+  const fields = secretFields(secret)
+  const server = fields.server?.trim().replace(/\/+$/, '')
+  if (!server) return undefined
+  const namespaces = commaList(fields.namespaces ?? '')
+  const cluster: KnownCluster = {
+    server,
+    name: fields.name?.trim() || (server === LOCAL_CLUSTER ? IN_CLUSTER.name : ''),
+    project: fields.project?.trim() || undefined,
+    namespaces: namespaces.length > 0 ? namespaces : undefined,
+    clusterResources: namespaces.length === 0 || fields.clusterResources?.trim() === 'true',
+    access: { namespaced: namespaces.length > 0 || undefined },
+  }
+  if (server === LOCAL_CLUSTER) return cluster
+
+  const unusable = (problem: string): KnownCluster => ({
+    ...cluster,
+    problem: `the cluster Secret ${secret.metadata.name} ${problem}`,
+  })
+  if (!/^https?:\/\//.test(server) || !URL.canParse(server))
+    return unusable('needs a server that is an https:// URL')
+  const parsed = configSchema.safeParse(parseJson(fields.config || '{}'))
+  if (!parsed.success)
+    return unusable(
+      `has a config that cannot be read${parsed.error.issues[0]?.path.length ? ` at ${parsed.error.issues[0].path.join('.')}` : ' as JSON'}`,
+    )
+
+  const config = toConfig(server, parsed.data)
+  const { exec } = config.user
+  if (exec && !commands.includes(exec.command)) {
+    return unusable(
+      `asks to run "${exec.command}" for its credentials. If that is safe, allow it with --credential-command ${exec.command}`,
+    )
+  }
+  const variable = Object.keys(exec?.env ?? {}).find((name) => CODE_LOADING.test(name))
+  return variable
+    ? unusable(`sets ${variable} for its credential command, which is not allowed`)
+    : { ...cluster, access: { ...cluster.access, config } }
+}
+
+/** A text says what is wrong. Undefined if it names a cluster that is not registered. */
+export function clusterOf(
+  { server, name }: AppSpec['destination'],
+  clusters: KnownCluster[],
+): KnownCluster | string | undefined {
+  if (server && name) return 'spec.destination has both server and name. Give only one'
+  if (!server && !name) return `spec.destination needs a server or a name, such as server: ${LOCAL_CLUSTER}`
+  const found = clusters.filter((cluster) =>
+    name ? cluster.name === name : cluster.server === server?.replace(/\/+$/, ''),
+  )
+  if (new Set(found.map((cluster) => cluster.server)).size > 1)
+    return `several clusters are named ${name}. Rename one, or give the server`
+  return found[0]?.problem ?? found[0]
+}
+
+function toConfig(server: string, config: Config): ClusterConfig {
+  const { insecure, serverName, caData, certData, keyData } = config.tlsClientConfig ?? {}
+  const given = (value: string | null | undefined): string | undefined => value || undefined
+  return {
+    server,
+    ca: caData,
+    insecure: insecure ?? false,
+    serverName: given(serverName),
+    proxyUrl: given(config.proxyUrl),
+    user: {
+      token: given(config.bearerToken),
+      username: given(config.username),
+      password: given(config.password),
+      clientCert: certData,
+      clientKey: keyData,
+      exec: toExec(config),
+    },
+  }
+}
+
+function toExec({ awsAuthConfig: aws, execProviderConfig: exec }: Config): ExecConfig | undefined {
+  const base = { apiVersion: EXEC_API, env: {}, interactiveMode: 'Never' } as const
+  if (aws) {
+    const optional = [
+      aws.roleARN && `--role-arn=${aws.roleARN}`,
+      aws.profile && `--profile=${aws.profile}`,
+    ].flatMap((flag) => flag || [])
+    return {
+      ...base,
+      command: 'aws',
+      args: ['eks', 'get-token', '--output=json', `--cluster-name=${aws.clusterName}`, ...optional],
+    }
+  }
+  if (!exec) return undefined
+  return {
+    ...base,
+    command: exec.command,
+    args: exec.args ?? [],
+    env: exec.env ?? {},
+    apiVersion: exec.apiVersion || EXEC_API,
+    installHint: exec.installHint ?? undefined,
+  }
+}
+
+/** The parser's message would quote the text, which holds credentials. */
+function parseJson(json: string): unknown {
+  try {
+    return JSON.parse(json)
+  } catch {
+    return undefined
+  }
+}

@@ -1,0 +1,71 @@
+// Gathers the facts for the decision to sync unasked, and applies what holds a sync back.
+import type { Compared } from '../delivery/comparison.ts'
+import type { SyncRequest } from '../delivery/operation.ts'
+import type { Attempt } from '../delivery/record.ts'
+import { idOf } from '../manifest/object.ts'
+import { type AutomaticFacts, decideAutomatic, isRejected, unmetDependency } from '../plan/automatic.ts'
+import { isSyncing, type SyncContext } from '../sync/context.ts'
+import { answerTo, removalOf } from '../sync/remove.ts'
+import type { Problem } from './dialect.ts'
+import { inputsDigest, type Observation } from './observe.ts'
+
+export type Next =
+  | { action: 'sync'; request: SyncRequest }
+  | { action: 'none'; problem?: Problem; until?: number }
+
+export function decide({ rendered, objects, revisions }: Observation, context: SyncContext): Next {
+  const { delivery, record } = context
+  const { automatic, hold, window } = delivery
+  if (rendered && !isRejected(record.rejected, rendered.target)) record.rejected = undefined
+  if (!automatic || !rendered || isSyncing(context)) return { action: 'none' }
+
+  const decision = decideAutomatic({
+    automatic,
+    objects,
+    fateOf: (leftover) => fateOf(leftover, context),
+    target: rendered.target,
+    attempt: record.attempt ?? inheritedAttempt(context),
+    healing: record.healing,
+    now: Date.now(),
+  })
+  const none = (about: Problem['about'], message: string | undefined, until?: number): Next => ({
+    action: 'none',
+    problem: message ? { about, message } : undefined,
+    until,
+  })
+  if (decision.action === 'none') return none('sync', decision.problem)
+  if (hold) return none('sync', hold)
+  if (record.rejected)
+    return none(
+      'waiting',
+      'it was synced by hand to another revision, so automatic sync waits for a commit that changes its objects, or for a sync by hand to the latest',
+    )
+  if (window?.automatic) return none('waiting', window.automatic, window.recheckAt)
+  if (decision.action === 'wait') return { action: 'none', until: decision.until }
+  const unmet =
+    decision.request.trigger === 'automatic'
+      ? unmetDependency(delivery.dependencies, delivery.inputs, revisions)
+      : undefined
+  return unmet ? none('waiting', unmet) : decision
+}
+
+function fateOf({ ref, live }: Compared, context: SyncContext): ReturnType<AutomaticFacts['fateOf']> {
+  const { delivery, record } = context
+  if (!live || removalOf(live, { occasion: 'prune', options: delivery.options }, context).action === 'keep')
+    return 'stay'
+  const hold = record.holds[idOf(ref)]
+  if (!hold) return 'go'
+  return hold.reason === undefined || answerTo(hold.since, context) ? 'resume' : 'stay'
+}
+
+function inheritedAttempt({ delivery }: SyncContext): Attempt | undefined {
+  const { lastSync, namespaceMetadata } = delivery.inherited
+  return (
+    lastSync && {
+      target: {
+        inputs: inputsDigest(lastSync.inputs, lastSync.revisions, { ...delivery, namespaceMetadata }),
+      },
+      failure: lastSync.failure,
+    }
+  )
+}

@@ -1,0 +1,58 @@
+// Questions whose answers no watch would bring, since they need a whole namespace to be listed.
+import type { Compared } from '../delivery/comparison.ts'
+import { Failure } from '../delivery/failure.ts'
+import { idOf, refOf } from '../manifest/object.ts'
+import { listed, standingAlone } from '../plan/guards.ts'
+import { contentsOf } from '../sync/contents.ts'
+import { lossWith, removalOf } from '../sync/remove.ts'
+import type { DeliveryState, Pass } from './pass.ts'
+import { isAsked } from './renders.ts'
+
+const HOLDS_RECHECK_MS = 30_000
+
+export async function keepUp(objects: Compared[], pass: Pass): Promise<DeliveryState['upkeep']> {
+  const { context, state } = pass
+  const { delivery, record } = context
+  const held = objects.filter(
+    ({ ref, state: standing }) => standing === 'leftover' && record.holds[idOf(ref)]?.reason,
+  )
+  const now = Date.now()
+  if (held.length === 0 && !delivery.rules.reportsOrphan) return (state.upkeep = {})
+  if (now < (state.upkeep.dueAt ?? 0) && !isAsked(delivery)) return state.upkeep
+
+  const occasion = {
+    occasion: 'prune',
+    options: delivery.options,
+    staying: new Set(context.judgements.keys()),
+  } as const
+  for (const { ref, live } of held) {
+    const hold = record.holds[idOf(ref)]
+    const removal = live && removalOf(live, occasion, context)
+    if (hold && live && removal?.action === 'delete' && !removal.confirm)
+      hold.reason = await lossWith(live, occasion, context)
+  }
+  const interval = held.length > 0 ? HOLDS_RECHECK_MS : delivery.schedule.pollMs || Infinity
+  return (state.upkeep = { orphans: await describeOrphans(objects, pass), dueAt: now + interval })
+}
+
+async function describeOrphans(
+  objects: Compared[],
+  { context: { delivery, cluster, peers } }: Pass,
+): Promise<string | undefined> {
+  const { rules, destination } = delivery
+  if (!rules.reportsOrphan || !destination.namespace) return undefined
+  try {
+    const own = new Set(objects.map(({ ref }) => idOf(ref)))
+    const orphans = standingAlone(await contentsOf(destination.namespace, cluster)).filter((object) => {
+      const ref = refOf(object)
+      const belongs = own.has(idOf(ref)) || rules.claimOn(object) || peers.wanting(ref)
+      return !belongs && !rules.refusal(ref) && !rules.excludes(ref) && rules.reportsOrphan?.(ref)
+    })
+    return orphans.length > 0
+      ? `Application has ${orphans.length} orphaned resources: ${listed(orphans)}`
+      : undefined
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error
+    return `namespace ${destination.namespace} cannot be checked for orphaned resources: ${error.message}`
+  }
+}

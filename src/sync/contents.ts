@@ -1,0 +1,19 @@
+import { Failure, messageOf } from '../delivery/failure.ts'
+import type { ClusterView } from '../kube/view.ts'
+import type { KubeObject } from '../manifest/object.ts'
+
+/** The metadata of everything in a namespace. It fails unless every kind could be listed. */
+export async function contentsOf(
+  namespace: string,
+  { client, discovery }: Pick<ClusterView, 'client' | 'discovery'>,
+): Promise<KubeObject[]> {
+  const kinds = discovery
+    .kinds()
+    .filter(({ namespaced, unwatchable, kind }) => namespaced && !unwatchable && kind !== 'Event')
+  const lists = kinds.map((resource) =>
+    client.list(resource, { namespace, metadataOnly: true }).catch((cause: unknown) => {
+      throw new Failure(`its ${resource.plural} cannot be listed: ${messageOf(cause)}`, { cause })
+    }),
+  )
+  return (await Promise.all(lists)).flat()
+}
