@@ -32,6 +32,8 @@ export interface Compared {
   health?: Health
   /** For one that differs: what applying would make of it. */
   predicted?: KubeObject
+  /** The content from which `predicted` was made, which the cache may trail. */
+  judged?: KubeObject
   /** For one that differs: who changed the fields that applying would change back, and which they are. */
   changedBy?: { manager: string; paths: string[] }[]
   /** For one that differs and has ignored fields: both sides without them. */

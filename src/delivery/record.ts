@@ -25,6 +25,8 @@ export interface Healing {
   count: number
   at: number
   failure?: string
+  /** Who undid the last, and in which fields. */
+  rival?: string
 }
 
 /** A deletion that waits for a person's word. */

@@ -1,5 +1,5 @@
 import { idOf } from '../manifest/object.ts'
-import { describeStruggle } from '../plan/automatic.ts'
+import { describeStruggle, noteRivals } from '../plan/automatic.ts'
 import { isSyncing } from '../sync/context.ts'
 import { decide } from './decide.ts'
 import { tendFormerClusters } from './former-clusters.ts'
@@ -16,6 +16,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const { delivery, record } = context
   const before = await observeCurrent(pass)
   pass.publish(before.rendered?.wanted)
+  noteRivals(record.healing, before.objects)
   const progress = await operate(before, pass)
   const after = progress ? await observeAgain(before, context) : before
   const { rendered, objects } = after
@@ -54,6 +55,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
     progress?.wakeAt,
     rendered?.recheckAt,
     upkeep.dueAt,
+    ...struggles.flatMap(({ until }) => until ?? []),
     next.action === 'sync' ? now : next.until,
     inTrouble ? now + RECHECK_MS : undefined,
     former.busy ? now + RECHECK_MS / 5 : undefined,

@@ -98,6 +98,7 @@ export function afterHealing(
   const recent = Object.fromEntries(Object.entries(healing).filter(([, past]) => isRecent(past, now)))
   for (const { id, failure } of healed) {
     recent[id] = {
+      ...recent[id],
       count: Math.max((recent[id]?.count ?? 0) + 1, failure ? IMMEDIATE_HEALS : 0),
       at: now,
       failure,
@@ -106,20 +107,29 @@ export function afterHealing(
   return recent
 }
 
-/** Says who keeps undoing a heal, or why it keeps failing. */
+/** Notes who has undone a heal, which can be seen only until the next. */
+export function noteRivals(healing: Record<ObjectId, Healing>, objects: Compared[]): void {
+  for (const { ref, changedBy } of objects) {
+    const past = changedBy && healing[idOf(ref)]
+    if (past)
+      past.rival = changedBy
+        .map(({ manager, paths }) => `"${manager}" keeps changing ${paths.slice(0, 5).join(', ')}`)
+        .join('; ')
+  }
+}
+
+/** Says who keeps undoing a heal, or why it keeps failing, and until when that is worth saying. */
 export function describeStruggle(
   object: Compared,
   past: Healing | undefined,
   now: number,
-): { fight?: string; failure?: string } {
-  if (!past || !isRecent(past, now) || !isOutOfSync(object)) return {}
-  if (past.failure) return { failure: `${describe(object.ref)} cannot be healed: ${past.failure}` }
-  if (past.count < IMMEDIATE_HEALS) return {}
-  const who = object.changedBy
-    ?.map(({ manager, paths }) => `"${manager}" keeps changing ${paths.slice(0, 5).join(', ')}`)
-    .join('; ')
+): { fight?: string; failure?: string; until?: number } {
+  if (!past || !isRecent(past, now) || past.count < IMMEDIATE_HEALS) return {}
+  if (past.failure)
+    return isOutOfSync(object) ? { failure: `${describe(object.ref)} cannot be healed: ${past.failure}` } : {}
   return {
-    fight: `FieldFight: ${describe(object.ref)}: ${who || 'something keeps changing or deleting it'}, so healing it is backed off. Take the field out of the source, or ignore its differences`,
+    fight: `FieldFight: ${describe(object.ref)}: ${past.rival ?? 'something keeps changing or deleting it'}, so healing it is backed off. Take the field out of the source, or ignore its differences`,
+    until: nextHealAt(past) + QUIET_MS,
   }
 }
 

@@ -31,7 +31,7 @@ export interface Peers {
 /** For a command, which deletes nothing. */
 export const NO_PEERS: Peers = { wanting: () => undefined, behind: () => undefined, expect: () => {} }
 
-export type Verdict = Pick<Compared, 'state' | 'predicted' | 'changedBy' | 'counted' | 'problem'>
+export type Verdict = Pick<Compared, 'state' | 'predicted' | 'judged' | 'changedBy' | 'counted' | 'problem'>
 
 export interface Judgement {
   /** Fingerprints of the two sides. */

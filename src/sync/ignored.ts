@@ -42,7 +42,7 @@ export async function ignoringFields(
       ignored.managers.length > 0 ? ((await readFresh(context.cluster, desired.ref)) ?? cached) : cached
     const rest = async (object: KubeObject): Promise<KubeObject> =>
       withoutPaths(object, await pathsIn(object, ignored, live)) as KubeObject
-    const [before, after] = await Promise.all([rest(contentOf(live)), rest(predicted)])
+    const [before, after] = await Promise.all([rest(verdict.judged ?? contentOf(cached)), rest(predicted)])
     const result: Verdict = sameJson(withoutEmpties(before), withoutEmpties(after))
       ? { state: 'same', predicted }
       : { ...verdict, counted: { before, after } }
