@@ -23,6 +23,8 @@ export const LIMITS = {
   submoduleDepth: 8,
   /** After this many downloads the copy on disk is started afresh, which drops the old commits. */
   packsKept: 100,
+  /** Besides room for the largest archive, there is room to keep this many small ones. */
+  archivesKept: 1000,
 }
 
 export type Limits = typeof LIMITS

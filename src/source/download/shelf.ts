@@ -55,8 +55,7 @@ export class Shelf {
     const largest =
       limits.files + Math.ceil(Math.max(limits.expandedBytes, limits.fileBytes) / BYTES_PER_ENTRY)
     this.#trees = new LRUCache({
-      // Room for one tree of the largest size, or very many ordinary ones.
-      maxSize: largest + 1000 * TREE_OVERHEAD,
+      maxSize: largest + limits.archivesKept * TREE_OVERHEAD,
       // Whoever still holds the tree fetches again on the next read.
       dispose: (tree) => void cache.remove(dirname(tree.file)),
     })
