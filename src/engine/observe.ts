@@ -3,6 +3,7 @@ import type { Compared } from '../delivery/comparison.ts'
 import type { Delivery, Input } from '../delivery/delivery.ts'
 import { Failure } from '../delivery/failure.ts'
 import type { Target } from '../delivery/operation.ts'
+import type { Snapshot } from '../delivery/source.ts'
 import { readFresh } from '../kube/view.ts'
 import { digestOf } from '../manifest/json.ts'
 import { type KubeObject, refOf } from '../manifest/object.ts'
@@ -18,7 +19,7 @@ export interface Observation {
   revisions: string[]
   objects: Compared[]
   /** Absent if the inputs could not be rendered. */
-  rendered?: Rendering & { target: Target }
+  rendered?: Rendering & { target: Target; inputs: Input[]; snapshots: Snapshot[] }
   /** May stand beside `rendered`, while the last good revision stands in. */
   failure?: Failure
 }
@@ -45,7 +46,7 @@ export async function observe(
   return {
     revisions,
     objects: await compare(rendering.wanted, context),
-    rendered: { ...rendering, target },
+    rendered: { ...rendering, target, inputs, snapshots },
     failure,
   }
 }
@@ -95,7 +96,7 @@ export function asFailure(error: unknown): Failure {
   throw error
 }
 
-function renderTarget(context: SyncContext): RenderTarget {
+export function renderTarget(context: SyncContext): RenderTarget {
   const { cluster, delivery, fingerprint } = context
   const { discovery } = cluster
   const isNamespaced: RenderTarget['isNamespaced'] = (kind) => discovery.locate(kind)?.namespaced

@@ -1,5 +1,6 @@
 // Starts, continues and ends a Delivery's operation.
 import { randomBytes } from 'node:crypto'
+import type { Failure } from '../delivery/failure.ts'
 import type { Operation, SyncRequest } from '../delivery/operation.ts'
 import { idOf } from '../manifest/object.ts'
 import { afterHealing } from '../plan/automatic.ts'
@@ -9,6 +10,7 @@ import type { SyncContext } from '../sync/context.ts'
 import { abandonHooks, executingHook } from '../sync/hooks.ts'
 import { advance, keepWaiting, type Progress, terminate } from '../sync/operation.ts'
 import { decide } from './decide.ts'
+import { doubtAboutPruning } from './large-prune.ts'
 import { fetchOnce, type Observation, observe } from './observe.ts'
 import type { Pass } from './pass.ts'
 import { toReport } from './report.ts'
@@ -145,15 +147,13 @@ async function resume(operation: Operation, current: Observation, pass: Pass): P
     source: { ...input.source, revision: revisions[index] ?? input.source.revision },
   }))
   const aim = await aimOf({ ...request, inputs }, pass)
-  if (!aim.rendered && aim.failure?.code === 'SourceError' && target) {
-    return keepWaiting(
-      operation,
-      { waitingFor: `the source: ${aim.failure.message}`, pollMs: 2000 },
-      false,
-      context,
-    )
-  }
+  if (!aim.rendered && aim.failure?.code === 'SourceError' && target)
+    return waitForSource(operation, aim.failure, context)
   return carryOn(operation, aim, current, pass)
+}
+
+function waitForSource(operation: Operation, { message }: Failure, context: SyncContext): Promise<Progress> {
+  return keepWaiting(operation, { waitingFor: `the source: ${message}`, pollMs: 2000 }, false, context)
 }
 
 async function aimOf({ inputs }: SyncRequest, pass: Pass): Promise<Observation> {
@@ -179,7 +179,12 @@ async function carryOn(
   const { context } = pass
   if (!aim.rendered)
     return abandon(operation, aim.failure?.message ?? 'the source could not be rendered', context)
-  if (!operation.request.dryRun) await pass.state.renders.keep(aim.rendered, context.delivery, false)
+  const { prune, dryRun } = operation.request
+  const doubt = prune && !dryRun && operation.results.length === 0 && (await doubtAboutPruning(aim, pass))
+  if (doubt && doubt.code === 'SourceError') return waitForSource(operation, doubt, context)
+  if (doubt) return { operation: finished(operation, 'Error', doubt.message, Date.now()) }
+
+  if (!dryRun) await pass.state.renders.keep(aim.rendered, context.delivery, false)
   const work = {
     objects: aim.objects,
     hooks: aim.rendered.wanted.hooks,

@@ -45,6 +45,7 @@ interface Job {
   delivery: Delivery
   target: RenderTarget
   signal: AbortSignal | undefined
+  startedAt: number
 }
 
 interface Last {
@@ -107,7 +108,7 @@ export class Renders {
       last = {
         key,
         capabilities: target.capabilities,
-        ...(await this.#renderAll(inputs, snapshots, { delivery, target, signal })),
+        ...(await this.#renderAll(inputs, snapshots, { delivery, target, signal, startedAt: Date.now() })),
       }
       this.#last = last
     }
@@ -131,9 +132,8 @@ export class Renders {
   }
 
   async #renderAll(inputs: Input[], snapshots: Snapshot[], job: Job): Promise<Omit<Last, 'key'>> {
-    const { delivery, target, signal } = job
+    const { delivery, target, signal, startedAt: now } = job
     const { rules, destination, schedule } = delivery
-    const now = Date.now()
     let holding: Promise<Held> | undefined
     const held = (): Promise<Held> =>
       (holding ??= this.#generated?.held(delivery) ?? Promise.resolve(NOTHING_HELD))
@@ -172,7 +172,7 @@ export class Renders {
   async #renderOne(
     { request, render, revision }: Prepared,
     held: () => Promise<Held>,
-    { delivery, target, signal }: Job,
+    { delivery, target, signal, startedAt }: Job,
   ): Promise<Part> {
     const { tool, inputKey, mayVary, warnings = [] } = render
     const cacheKey = digestOf([render.cacheKey, delivery.release?.token, target.lookup !== undefined])
@@ -192,7 +192,6 @@ export class Renders {
     const applied = generations.find((generation) => generation.inputKey === inputKey)
     if (applied && !render.volatile && (await serves(applied))) return part(applied)
 
-    const started = Date.now()
     const earlier = generations.filter((generation) => generation !== applied)
     const circumstances = {
       applied,
@@ -208,7 +207,7 @@ export class Renders {
         tool,
         revision,
         objects: generation.manifests.length,
-        ms: Date.now() - started,
+        ms: Date.now() - startedAt,
       },
       'rendered',
     )

@@ -1,8 +1,9 @@
 // Deletions that take other things with them need a person's word.
+import type { Compared } from '../delivery/comparison.ts'
 import type { SyncOptions } from '../delivery/operation.ts'
 import type { Hints } from '../delivery/rules.ts'
 import { dig, textAt } from '../manifest/json.ts'
-import { describe, groupKindOf, type KubeObject } from '../manifest/object.ts'
+import { describe, groupKindOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
 
 const NAMED = 10
 
@@ -37,6 +38,12 @@ export function standingAlone(contents: KubeObject[]): KubeObject[] {
 export function listed(objects: Parameters<typeof describe>[0][]): string {
   const names = objects.slice(0, NAMED).map(describe).join(', ')
   return objects.length > NAMED ? `${names} and ${objects.length - NAMED} more` : names
+}
+
+/** The leftovers, if they are several and a third or more of all there is. */
+export function largePrune(objects: Compared[]): ObjectRef[] {
+  const leaving = objects.filter(({ state }) => state === 'leftover').map(({ ref }) => ref)
+  return leaving.length > 1 && leaving.length * 3 >= objects.length ? leaving : []
 }
 
 /** The volume that goes with a bound claim. */

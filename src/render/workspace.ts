@@ -13,6 +13,8 @@ import { MIB, toolLimits } from './limits.ts'
 
 export interface Invocation {
   program: ProgramName
+  /** Where the settings say that it is, in place of the one that Lading finds. */
+  path?: string
   /** What messages call it, if not by the program's name. */
   name?: string
   args: string[]
@@ -63,7 +65,9 @@ export function runTool(invocation: Invocation, signal: AbortSignal | undefined)
   return withScratch(async (folder) => {
     await fill(folder, invocation, signal)
     const options = { name, stderrKept: STDERR_KEPT, signal, ...toolLimits() }
-    const { exitCode, stdout, stderr } = await tool(program)
+    const { exitCode, stdout, stderr } = await Promise.resolve(
+      invocation.path ? { path: invocation.path } : tool(program),
+    )
       .then(({ path }) => run(path, args, { cwd: folder, env: environment(folder, invocation), ...options }))
       .catch((error: unknown) => {
         signal?.throwIfAborted()

@@ -38,12 +38,15 @@ export async function prepareKustomize(job: Job): Promise<Walked> {
     const flags = forHelm ? await helmFlags(forHelm) : []
     const args = ['build', `--load-restrictor=${restrictor}`, ...flags, inWorkspace(folder)]
     const replaced = new Map([...build.documents].map(([path, documents]) => [path, handOver(documents)]))
-    const outcome = await runTool({ program: 'kustomize', args, inputs, replaced, skewClock }, signal)
+    const outcome = await runTool(
+      { program: 'kustomize', path: options.program, args, inputs, replaced, skewClock },
+      signal,
+    )
     if ('output' in outcome) return manifestsFrom(build.file, outcome.output)
     throw helmFailure(outcome.stderr, charts) ?? (await explain(outcome.complaint, build))
   }
 
-  const version = await versionOf('kustomize')
+  const version = options.program ?? (await versionOf('kustomize'))
   if (!forHelm) return { circumstances: version, run }
   const circumstances = [version, await versionOf('helm'), digestOf(forHelm)]
   return { circumstances, mayVary: true, readsClock: async () => mayReadClock(await inspected(), build), run }
