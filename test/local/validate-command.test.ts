@@ -76,7 +76,7 @@ describe.concurrent('lading validate', () => {
   test('lists what Lading would not honour, even beside an error, and that alone is no error', async () => {
     const old = `${APP}    helm: {version: v2}\n`
     const set = yaml({ apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', metadata: { name: 's' } })
-    const settings = yaml(configMap('argocd-cm', { globalProjects: '[]' }))
+    const settings = yaml(configMap('argocd-cm', { 'resource.customizations.health.a_B': '' }))
     expect(await validate({ 'a.yaml': old, 'b.yaml': set, 'c.yaml': settings })).toMatchObject({
       exitCode: 0,
       resources: [
@@ -87,7 +87,7 @@ describe.concurrent('lading validate', () => {
       unsupported: matching(
         /^a.yaml:14: spec.source.helm.version/,
         /ApplicationSet is not supported/,
-        /^c.yaml:7: "globalProjects"/,
+        /^c.yaml:7: "resource.customizations.health/,
       ),
     })
     expect(await validate({ 'a.yaml': `${old}  revisionHistoryLimit: many\n` })).toMatchObject({
@@ -146,9 +146,15 @@ describe.concurrent('lading validate', () => {
     expect((await lading(['validate', 'no-such.yaml'])).exitCode).toBe(2)
   })
 
-  test.skipIf(noCorpus)('finds no error in the corpus', async () => {
-    const { errors, resources } = await validate({}, [corpusPath('manifests', 'argocd')])
-    expect(resources.length).toBeGreaterThan(100)
-    expect(errors).toEqual([])
-  })
+  test.skipIf(noCorpus)(
+    'finds no error in the corpus, and honours its Applications and projects',
+    async () => {
+      const { errors, unsupported, resources } = await validate({}, [corpusPath('manifests', 'argocd')])
+      expect(resources.length).toBeGreaterThan(100)
+      expect(errors).toEqual([])
+      const expected =
+        /the kind (ApplicationSet|ImageUpdater) |spec\.roles |the annotation (notifications|argocd-image-updater)\./
+      expect(unsupported.filter((line) => !expected.test(line))).toEqual([])
+    },
+  )
 })

@@ -35,7 +35,7 @@ export function translateOffline(app: KubeObject, configuration: Configuration):
 }
 
 /** As if its project allowed everything. */
-export function translateUnrestricted(app: KubeObject, configuration: Configuration): Translation {
+function translateUnrestricted(app: KubeObject, configuration: Configuration): Translation {
   const name = textAt(app, 'spec', 'project') ?? ''
   const project = { ...toProject(defaultProject('')), name }
   const namespace = configuration.namespace || (app.metadata.namespace ?? '')

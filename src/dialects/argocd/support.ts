@@ -84,6 +84,11 @@ export function gapsInProject({ name, spec }: Project): Gap[] {
   return [...gap('signatureKeys', 'holds'), ...gap('sourceIntegrity', 'holds')]
 }
 
+/** Roles grant access to an API. They restrict no Application, so none is warned of them. */
+export function gapsInRoles({ roles }: Project['spec']): Gap[] {
+  return gapIf(roles, 'ignored', ['spec', 'roles'])
+}
+
 export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, sources: AppSource[]): Gap[] {
   const gap = (pattern: RegExp, effect: Gap['effect']): Gap[] =>
     keys

@@ -8,7 +8,7 @@ import { type FieldPath, showPath } from './decode.ts'
 import { APPLICATIONS, PROJECTS } from './kinds.ts'
 import { isUnsupportedKind } from './offline.ts'
 import { toProject } from './project.ts'
-import { gapsInProject, gapsInRepository, gapsInSettings } from './support.ts'
+import { gapsInProject, gapsInRepository, gapsInRoles, gapsInSettings } from './support.ts'
 import { judgeApplication } from './validation/application.ts'
 import { error, fromGap, type Remark, warning } from './validation/remark.ts'
 import { applicationSchema, isBare, judge, wholeProjectSchema } from './validation/shape.ts'
@@ -56,7 +56,7 @@ function letters(text: string): string {
 
 function judgeProject(written: z.output<typeof wholeProjectSchema>, isWhole: boolean): Remark[] {
   const { problem, name } = toProject(written as KubeObject)
-  const gaps = gapsInProject({ name, spec: written.spec }).map(fromGap)
+  const gaps = [...gapsInProject({ name, spec: written.spec }), ...gapsInRoles(written.spec)].map(fromGap)
   return isWhole && problem
     ? [...gaps, error(patternBlamed(problem, written.spec as JsonMap), problem)]
     : gaps

@@ -1,10 +1,9 @@
 // What an Application of the right shape may still get wrong.
 import type { z } from 'zod'
-import { dig, textAt } from '../../../manifest/json.ts'
 import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import { toConfiguration } from '../configuration.ts'
 import { type FieldPath, showPath } from '../decode.ts'
-import { translateOffline, translateUnrestricted } from '../offline.ts'
+import { translateOffline } from '../offline.ts'
 import { namedTools } from '../recipe.ts'
 import { type AppSpec, sourcesOf } from '../schema.ts'
 import { describeGap, type Gap, gapsInOperation, gapsInSpec } from '../support.ts'
@@ -17,12 +16,7 @@ export function judgeApplication(app: z.output<typeof applicationSchema>, isWhol
   const { spec, operation = {}, metadata } = app
   const object = { ...app, metadata: { ...metadata, name: metadata.name ?? '' } } as KubeObject
   const gaps = [...gapsInSpec(spec, (metadata.annotations ?? {}) as Labels), ...gapsInOperation(operation)]
-  return [
-    ...gaps.map(fromGap),
-    ...oddities(spec),
-    ...otherCluster(object),
-    ...(isWhole ? specFaults(object, spec, gaps) : []),
-  ]
+  return [...gaps.map(fromGap), ...oddities(spec), ...(isWhole ? specFaults(object, spec, gaps) : [])]
 }
 
 function oddities({ source, sources, syncPolicy }: AppSpec): Remark[] {
@@ -43,17 +37,6 @@ function oddities({ source, sources, syncPolicy }: AppSpec): Remark[] {
 
 function sourcePath({ sources }: Pick<AppSpec, 'sources'>, index: number): FieldPath {
   return sources?.length ? ['spec', 'sources', index] : ['spec', 'source']
-}
-
-/** The controller is asked, so that this follows what it can do. */
-function otherCluster(app: KubeObject): Remark[] {
-  const destination = dig(app, 'spec', 'destination')
-  const { invalid } = translateUnrestricted(
-    { ...app, spec: { project: '', destination } },
-    NO_SETTINGS,
-  ).delivery
-  const path = ['spec', 'destination', textAt(destination, 'server') ? 'server' : 'name']
-  return invalid?.includes('is not supported') ? [{ level: 'unsupported', path, message: invalid }] : []
 }
 
 /** What the schema allows and the controller would refuse. */
