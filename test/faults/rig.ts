@@ -1,0 +1,138 @@
+// One controller behind its proxies, with its repository, its Applications and their witnesses.
+import { mkdtemp, readdir, rename, rm } from 'node:fs/promises'
+import type { ServerResponse } from 'node:http'
+import { join } from 'node:path'
+import { scratchFolder } from '../../src/system/folders.ts'
+import { type ApiProxy, startApiProxy } from '../support/api-proxy.ts'
+import { uniqueName } from '../support/cluster.ts'
+import { type GitServer, startGitServer } from '../support/git-server.ts'
+import { createRepo, type Files, type Repo } from '../support/git.ts'
+import type { Cluster } from '../support/live.ts'
+import { argo, namespace } from '../support/objects.ts'
+import { FOLDERS } from './model.ts'
+import { Supervisor } from './supervisor.ts'
+import { until } from './until.ts'
+import { Witness } from './witness.ts'
+
+const KINDS = ['ConfigMap', 'Secret', 'Service', 'Deployment', 'Job']
+
+export class Rig {
+  /** The destination namespace, and the start of each Application's name. */
+  readonly name = uniqueName('faults')
+  readonly home = `${this.name}-lading`
+  readonly delivered = new Witness()
+  readonly applications = new Witness()
+  /** Each sees every Git request before it is served. */
+  readonly gitRules = new Set<(response: ServerResponse) => unknown>()
+  proxy: ApiProxy
+  controller: Supervisor
+  readonly #cluster: Cluster
+  #git: GitServer
+  #repo: Repo
+  #cache: string
+  #head: string
+  #refreshed = []
+
+  constructor(cluster: Cluster) {
+    this.#cluster = cluster
+  }
+
+  async start(lading: string, files: Files): Promise<void> {
+    const cluster = this.#cluster
+    for (const name of [this.name, this.home]) await cluster.create(namespace(name))
+    await this.delivered.watch(cluster, this.name, KINDS)
+    this.#repo = await createRepo(files)
+    this.#head = await this.#repo.head()
+    this.#git = await startGitServer({
+      intercept: async (_, response) => {
+        for (const rule of this.gitRules) if (!response.headersSent) await rule(response)
+      },
+    })
+    this.proxy = await startApiProxy({ kubeconfig: cluster.kubeconfig })
+    this.#cache = await mkdtemp(join(scratchFolder(), 'cache-'))
+    const flags = ['-n', this.home, '--kubeconfig', this.proxy.kubeconfigPath, '--cache-dir', this.#cache]
+    this.controller = new Supervisor([lading, 'serve', ...flags])
+    // It installs the Application kind.
+    if (!(await until(() => this.controller.isReady, 60_000)))
+      throw new Error(`lading serve did not start:\n${this.controller.log.slice(-10).join('\n')}`)
+    await this.applications.watch(cluster, this.home, ['Application'])
+    this.#refreshed = await Promise.all(FOLDERS.map((folder) => cluster.create(this.#application(folder))))
+  }
+
+  async stop(): Promise<void> {
+    this.delivered.stop()
+    this.applications.stop()
+    await this.controller?.stop()
+    await Promise.all([this.proxy?.close(), this.#git?.close()])
+  }
+
+  async push(files: Files): Promise<void> {
+    this.#head = await this.#repo.commit(files)
+    await this.refresh()
+  }
+
+  async refresh(): Promise<void> {
+    const patch = { metadata: argo({ refresh: 'normal' }) }
+    this.#refreshed = await Promise.all(
+      FOLDERS.map((folder) => this.#cluster.edit('Application', this.home, `${this.name}-${folder}`, patch)),
+    )
+  }
+
+  /** Moves things aside first, since a folder that is being written to cannot be removed in place. */
+  async wipeCache(): Promise<void> {
+    const bin = await mkdtemp(join(scratchFolder(), 'wiped-'))
+    const names = await readdir(this.#cache)
+    await Promise.allSettled(names.map((name) => rename(join(this.#cache, name), join(bin, name))))
+    await rm(bin, { recursive: true, force: true, maxRetries: 10 })
+  }
+
+  async live(): Promise<any[]> {
+    return (await Promise.all(KINDS.map((kind) => this.#cluster.list(kind, this.name)))).flat()
+  }
+
+  isSyncing(): boolean {
+    return this.applications.objects().some(({ status }) => status?.operationState?.phase === 'Running')
+  }
+
+  /** Lading says that it has delivered the last commit, and has nothing under way. */
+  isSettled(): boolean {
+    const isDone = ({ metadata, operation, status }): boolean =>
+      !metadata.annotations?.['argocd.argoproj.io/refresh'] &&
+      !operation &&
+      status?.sync?.revision === this.#head &&
+      status.sync.status === 'Synced' &&
+      status.health?.status === 'Healthy'
+    return (
+      this.controller.isReady &&
+      this.#refreshed.every((application) => this.applications.hasReached(application)) &&
+      this.applications.objects().every(isDone) &&
+      !this.isSyncing()
+    )
+  }
+
+  /** What each Application says of itself. */
+  statuses(): string[] {
+    return this.applications.objects().map(({ metadata, status }) => {
+      const { sync, health, conditions, operationState: operation } = status ?? {}
+      const said = [sync?.status, sync?.revision, health?.status, operation?.phase, operation?.message]
+      return `${metadata.name}: ${JSON.stringify([...said, conditions, metadata.annotations])}`
+    })
+  }
+
+  #application(folder: string) {
+    return {
+      apiVersion: 'argoproj.io/v1alpha1',
+      kind: 'Application',
+      metadata: { name: `${this.name}-${folder}`, namespace: this.home },
+      spec: {
+        project: 'default',
+        source: { repoURL: this.#git.urlOf(this.#repo), path: folder },
+        destination: { server: 'https://kubernetes.default.svc', namespace: this.name },
+        syncPolicy: {
+          automated: { prune: true, selfHeal: true },
+          retry: { limit: -1, backoff: { duration: '100ms', factor: 1 } },
+        },
+      },
+    }
+  }
+}
