@@ -29,7 +29,9 @@ export async function requestOperation(
         current?.operation ? undefined : true,
       )
       if (!verdict && busy)
-        throw new Failure(`another operation is already in progress on ${name}: ${describeState(busy)}`)
+        throw new Failure(
+          `another operation is already in progress on ${name}: ${describeState(busy)}. To stop it, run: lading app terminate-op ${namespace}/${name}`,
+        )
       continue
     }
     try {
@@ -69,6 +71,12 @@ export async function awaitOperation(
     process.exitCode = 1
   }
   return app
+}
+
+/** How many objects the last operation left because it was not asked to prune. */
+export function unprunedIn(app: KubeObject): number {
+  const { resources = [] } = statusOf(app).operationState?.syncResult ?? {}
+  return resources.filter(({ message }) => message?.includes('requires pruning')).length
 }
 
 async function whoAmI({ client }: Session): Promise<string> {

@@ -63,6 +63,14 @@ export function addAppCommands(app: Command): void {
       (await import('./create.ts')).create(name, command.optsWithGlobals()),
     )
 
+  specOptions(app.command('set'))
+    .description("Change what the flags name in an Application's spec, and leave the rest")
+    .argument('<name>', NAME)
+    .option('--source-position <number>', 'which of several sources to change, from 1', wholeNumber(1, 1000))
+    .addOption(outputOption())
+    .addHelpText('after', examples('lading app set web --revision v2 -p replicas=3'))
+    .action(async (name, _flags, command) => (await import('./set.ts')).set(name, command.optsWithGlobals()))
+
   app
     .command('sync')
     .description('Bring the cluster to what the source says, and wait for the sync to end')
@@ -74,6 +82,13 @@ export function addAppCommands(app: Command): void {
     .option('--resource <group:kind:name>', 'only this object; the name may be NAMESPACE/NAME', repeated)
     .addOption(new Option('--strategy <name>', '"apply" skips hooks').choices(['hook', 'apply']))
     .option('--retry-limit <count>', 'how often to try again after a failure', wholeNumber(-1, 1e6))
+    .option('--force', 'delete and create again an object that cannot be changed in place')
+    .option('--replace', 'replace whole objects, in place of applying them')
+    .option('--server-side', 'set ServerSideApply=true; Lading always applies on the server')
+    .option(
+      '--apply-out-of-sync-only',
+      'set ApplyOutOfSyncOnly=true; Lading never writes an unchanged object',
+    )
     .option('--async', 'do not wait')
     .addOption(timeout())
     .addOption(outputOption('wide'))
@@ -120,6 +135,76 @@ export function addAppCommands(app: Command): void {
     )
     .action(async (name, _flags, command) =>
       (await import('./diff.ts')).diff(name, command.optsWithGlobals()),
+    )
+
+  sourceOptions(app.command('manifests'))
+    .description("Print an Application's objects, with the values of Secrets hidden")
+    .argument('<name>', NAME)
+    .addOption(
+      new Option('--source <where>', 'as rendered, or as in the cluster')
+        .choices(['git', 'live'])
+        .default('git'),
+    )
+    .option('--revision <revision>', 'render this revision in place of the target')
+    .addOption(credentialOption())
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples('lading app manifests web --revision v2', 'lading app manifests web --source live'),
+    )
+    .action(async (name, _flags, command) =>
+      (await import('./manifests.ts')).manifests(name, command.optsWithGlobals()),
+    )
+
+  app
+    .command('history')
+    .description('List the syncs that an Application can be rolled back to')
+    .argument('<name>', NAME)
+    .addOption(outputOption('wide', 'id'))
+    .addHelpText('after', examples('lading app history web'))
+    .action(async (name, _flags, command) =>
+      (await import('./history.ts')).history(name, command.optsWithGlobals()),
+    )
+
+  app
+    .command('rollback')
+    .description('Sync to an earlier revision, without hooks. Automatic sync then waits for a commit')
+    .argument('<name>', NAME)
+    .argument('[id]', 'from its history (default: the one before the latest)', wholeNumber(0, 1e9))
+    .option('--prune', 'delete objects that the earlier revision lacks')
+    .addOption(timeout())
+    .addOption(outputOption('wide'))
+    .addHelpText('after', examples('lading app rollback web', 'lading app rollback web 4 --prune'))
+    .action(async (name, id, _flags, command) =>
+      (await import('./rollback.ts')).rollback(name, id, command.optsWithGlobals()),
+    )
+
+  app
+    .command('logs')
+    .description("Print the logs of an Application's pods")
+    .argument('<name>', NAME)
+    .option('-c, --container <name>', "this container, in place of each pod's default")
+    .option('-f, --follow', 'keep printing, from the pods that there are now')
+    .option('--tail <count>', 'only the last lines of each pod', wholeNumber(0, 1e9))
+    .option('--since-seconds <seconds>', 'only lines newer than this', wholeNumber(1, 1e9))
+    .option('-p, --previous', 'of the run before the last restart')
+    .option('--kind <kind>', 'only the pods of its objects of this kind')
+    .option('--name <name>', 'only the pods of its objects of this name')
+    .addOption(credentialOption())
+    .addHelpText('after', examples('lading app logs web --kind Deployment --name api --tail 20 --follow'))
+    .action(async (name, _flags, command) =>
+      (await import('./logs.ts')).logs(name, command.optsWithGlobals()),
+    )
+
+  app
+    .command('terminate-op')
+    .description('Stop the sync that is running, and wait for it to end')
+    .argument('<name>', NAME)
+    .addOption(timeout())
+    .addOption(outputOption())
+    .addHelpText('after', examples('lading app terminate-op web'))
+    .action(async (name, _flags, command) =>
+      (await import('./terminate-op.ts')).terminateOp(name, command.optsWithGlobals()),
     )
 
   app

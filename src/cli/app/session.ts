@@ -49,9 +49,14 @@ export function toNamed(name: string, session: Session): Required<Named> {
 }
 
 export async function getApp(name: string, session: Session): Promise<KubeObject> {
+  return withoutBookkeeping(await getLiveApp(name, session))
+}
+
+/** Whole, so that it can be written back. */
+export async function getLiveApp(name: string, session: Session): Promise<KubeObject> {
   const named = toNamed(name, session)
   const app = await session.client.get(APPLICATIONS, named)
-  if (app) return withoutBookkeeping(app)
+  if (app) return app
   throw new Failure(
     `There is no Application "${named.name}" in namespace ${named.namespace}. See those there are with "lading app list -A".`,
   )

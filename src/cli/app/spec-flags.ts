@@ -57,7 +57,11 @@ export function withSpecFlags(spec: Partial<AppSpec>, flags: SpecFlags): JsonMap
 }
 
 function sourcesPatch({ source, sources }: Partial<AppSpec>, flags: SpecFlags): JsonMap {
-  if (!sources?.length) return { source: sourcePatch(source, flags) }
+  if (!sources?.length) {
+    if ((flags.sourcePosition ?? 1) > 1)
+      throw new Failure('It has one source, so --source-position can only be 1.')
+    return { source: sourcePatch(source, flags) }
+  }
   if (withoutEmpty(sourcePatch(undefined, flags)) === undefined) return {}
   const position = flags.sourcePosition ?? (sources.length === 1 ? 1 : 0)
   if (!sources[position - 1])

@@ -4,7 +4,7 @@ import { specOf } from '../../dialects/argocd/readiness.ts'
 import type { AppOperation } from '../../dialects/argocd/schema.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { say } from '../output.ts'
-import { awaitOperation, requestOperation } from './operation.ts'
+import { awaitOperation, requestOperation, unprunedIn } from './operation.ts'
 import { type AppFlags, chooseApps, withSession } from './session.ts'
 import { showApps } from './show.ts'
 
@@ -16,6 +16,10 @@ interface SyncFlags extends AppFlags {
   strategy?: 'hook' | 'apply'
   retryLimit?: number
   async?: boolean
+  force?: boolean
+  replace?: boolean
+  serverSide?: boolean
+  applyOutOfSyncOnly?: boolean
 }
 
 export function sync(names: string[], flags: SyncFlags): Promise<void> {
@@ -35,12 +39,10 @@ export function sync(names: string[], flags: SyncFlags): Promise<void> {
     showApps(apps, flags.output, { steps: true })
 
     for (const app of flags.async ? [] : apps) {
-      const kept = statusOf(app).operationState?.syncResult?.resources?.filter(({ message }) =>
-        message?.includes('requires pruning'),
-      )
-      if (!kept?.length) continue
+      const kept = unprunedIn(app)
+      if (kept === 0) continue
       say(
-        `${app.metadata.name}: objects that have left the source require pruning: ${kept.length}. To delete them, sync with --prune.`,
+        `${app.metadata.name}: objects that have left the source require pruning: ${kept}. To delete them, sync with --prune.`,
       )
       if (!flags.dryRun) process.exitCode = 1
     }
@@ -60,10 +62,24 @@ function toOperation(app: KubeObject, flags: SyncFlags): AppOperation {
       dryRun,
       ...(count > 0 && revision ? { revisions: [revision] } : { revision }),
       resources: flags.resource?.map((text) => toResource(text, app)),
-      syncOptions: spec.syncPolicy?.syncOptions,
-      syncStrategy: { [strategy]: {} },
+      syncOptions: withOptionFlags(spec.syncPolicy?.syncOptions, flags),
+      syncStrategy: { [strategy]: { force: flags.force } },
     },
   }
+}
+
+/** A flag overrides the option of its name for this sync, and the others stand. */
+function withOptionFlags(written: string[] | undefined, flags: SyncFlags): string[] | undefined {
+  const given = Object.entries({
+    Replace: flags.replace,
+    ServerSideApply: flags.serverSide,
+    ApplyOutOfSyncOnly: flags.applyOutOfSyncOnly,
+  }).filter(([, value]) => value !== undefined)
+  if (given.length === 0) return written
+  return [
+    ...(written ?? []).filter((option) => !given.some(([name]) => option.startsWith(`${name}=`))),
+    ...given.map(([name, value]) => `${name}=${value}`),
+  ]
 }
 
 function toResource(

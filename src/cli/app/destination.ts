@@ -1,0 +1,28 @@
+import { Failure } from '../../delivery/failure.ts'
+import { statusOf } from '../../dialects/argocd/app-status.ts'
+import { accessTo, readConfiguration } from '../../dialects/argocd/configuration.ts'
+import { translate } from '../../dialects/argocd/translate.ts'
+import { actingAs, clientFor } from '../../engine/clusters.ts'
+import { type ClusterView, glance } from '../../kube/view.ts'
+import type { KubeObject, ObjectRef } from '../../manifest/object.ts'
+import type { SourceFlags } from '../flags.ts'
+import type { Session } from './session.ts'
+
+/** Lends an Application's cluster, with the objects that its status lists and its destination namespace. */
+export async function withDestination<T>(
+  app: KubeObject,
+  { credentialCommand }: SourceFlags,
+  session: Session,
+  use: (cluster: ClusterView, refs: ObjectRef[], namespace: string) => Promise<T>,
+): Promise<T> {
+  const home = statusOf(app).controllerNamespace ?? session.namespace
+  const configuration = await readConfiguration(session.client, home, credentialCommand)
+  const { destination, inherited, invalid } = translate(app, configuration).delivery
+  if (!destination.server) throw new Failure(`${app.metadata.name}: ${invalid}`)
+  const client = clientFor(accessTo(destination.server, configuration), session.client)
+  try {
+    return await use(actingAs(await glance(client), destination), inherited.objects, destination.namespace)
+  } finally {
+    if (client !== session.client) client.close()
+  }
+}

@@ -1,0 +1,82 @@
+import { once } from 'node:events'
+import { createInterface } from 'node:readline'
+import pLimit from 'p-limit'
+import { Failure, messageOf } from '../../delivery/failure.ts'
+import type { KubeClient } from '../../kube/client.ts'
+import { pathOf, PODS } from '../../kube/resources.ts'
+import { mapsAt, textAt } from '../../manifest/json.ts'
+import type { KubeObject, ObjectRef } from '../../manifest/object.ts'
+import type { SourceFlags } from '../flags.ts'
+import { printable, say } from '../output.ts'
+import { withDestination } from './destination.ts'
+import { podsOwnedBy } from './pods.ts'
+import { type AppFlags, getApp, withSession } from './session.ts'
+
+interface LogsFlags extends AppFlags, SourceFlags {
+  container?: string
+  follow?: boolean
+  tail?: number
+  sinceSeconds?: number
+  previous?: boolean
+  kind?: string
+  name?: string
+}
+
+const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container'
+
+export function logs(name: string, flags: LogsFlags): Promise<void> {
+  return withSession(flags, async (session) => {
+    const app = await getApp(name, session)
+    await withDestination(app, flags, session, async (cluster, refs, namespace) => {
+      const roots = refs.filter((ref) => isChosen(ref, flags))
+      if (roots.length === 0)
+        throw new Failure(`${name} has no such object. See its objects with "lading app get ${name}".`)
+      const namespaces = new Set([namespace, ...roots.map((ref) => ref.namespace)].filter(Boolean))
+      const pods = withContainer(await podsOwnedBy(roots, [...namespaces], cluster), name, flags)
+
+      // Logs that end are shown one after another.
+      const inTurn = pLimit(flags.follow ? Infinity : 1)
+      await inTurn.map(pods, async (pod) => {
+        const label = [...(namespaces.size > 1 ? [pod.metadata.namespace] : []), pod.metadata.name].join('/')
+        try {
+          await copyLog(pod, pods.length > 1 ? `[${label}] ` : '', flags, cluster.client)
+        } catch (error) {
+          say(`error: pod ${label}: ${messageOf(error)}`)
+          process.exitCode = 2
+        }
+      })
+    })
+  })
+}
+
+function isChosen(ref: ObjectRef, { kind = ref.kind, name = ref.name }: LogsFlags): boolean {
+  return kind.toLowerCase() === ref.kind.toLowerCase() && name === ref.name
+}
+
+function withContainer(pods: KubeObject[], app: string, { container }: LogsFlags): KubeObject[] {
+  if (pods.length === 0) throw new Failure(`No pod of ${app} was found.`)
+  const chosen = pods.filter((pod) => !container || containersOf(pod).includes(container))
+  if (chosen.length > 0) return chosen
+  const known = [...new Set(pods.flatMap(containersOf))].join(', ')
+  throw new Failure(`No pod of ${app} has a container "${container}". They have: ${known}.`)
+}
+
+function containersOf(pod: KubeObject): string[] {
+  return ['containers', 'initContainers', 'ephemeralContainers'].flatMap((list) =>
+    mapsAt(pod, 'spec', list).flatMap((container) => textAt(container, 'name') ?? []),
+  )
+}
+
+async function copyLog(pod: KubeObject, prefix: string, flags: LogsFlags, client: KubeClient): Promise<void> {
+  const { namespace, name, annotations } = pod.metadata
+  const { follow, previous, sinceSeconds, tail: tailLines } = flags
+  const container = flags.container ?? annotations?.[DEFAULT_CONTAINER] ?? containersOf(pod)[0]
+  const input = await client.requests.stream({
+    path: pathOf(PODS, { namespace, name, subresource: 'log' }),
+    query: { container, follow, previous, sinceSeconds, tailLines },
+  })
+  for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+    if (!process.stdout.write(`${prefix}${process.stdout.isTTY ? printable(line) : line}\n`))
+      await once(process.stdout, 'drain')
+  }
+}

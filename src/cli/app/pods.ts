@@ -1,0 +1,48 @@
+import { hasStatus } from '../../kube/errors.ts'
+import { PODS } from '../../kube/resources.ts'
+import { type ClusterView, readFresh } from '../../kube/view.ts'
+import { idOf, type KubeObject, type ObjectId, type ObjectRef } from '../../manifest/object.ts'
+
+/** The pods in these namespaces that are, or are owned however indirectly by, one of the roots. */
+export async function podsOwnedBy(
+  roots: ObjectRef[],
+  namespaces: string[],
+  cluster: ClusterView,
+): Promise<KubeObject[]> {
+  const wanted = new Set(roots.map((ref) => idOf(ref)))
+  const read = new Map<ObjectId, Promise<KubeObject | undefined>>()
+  const readOnce = (ref: ObjectRef): Promise<KubeObject | undefined> => {
+    const reading = read.get(idOf(ref)) ?? readFresh(cluster, ref).catch(unlessForbidden)
+    read.set(idOf(ref), reading)
+    return reading
+  }
+
+  // Upwards, since an operator may put any kind between its resource and the pods.
+  const isOwned = async (pod: KubeObject): Promise<boolean> => {
+    const line = new Set([pod])
+    for (const object of line) {
+      const owners = ownersOf(object, cluster)
+      if ([object, ...owners].some((each) => wanted.has(idOf(each)))) return true
+      for (const owner of await Promise.all(owners.map(readOnce))) if (owner) line.add(owner)
+    }
+    return false
+  }
+
+  const lists = await Promise.all(namespaces.map((namespace) => cluster.client.list(PODS, { namespace })))
+  const owned = await Promise.all(lists.flat().map(async (pod) => ((await isOwned(pod)) ? [pod] : [])))
+  return owned.flat()
+}
+
+function ownersOf({ metadata }: KubeObject, { discovery }: ClusterView): ObjectRef[] {
+  return (metadata.ownerReferences ?? []).map(({ apiVersion, kind, name }) => ({
+    apiVersion,
+    kind,
+    name,
+    namespace: discovery.locate({ apiVersion, kind })?.namespaced ? (metadata.namespace ?? '') : '',
+  }))
+}
+
+/** The owner of someone else's pod may be closed to this user. */
+function unlessForbidden(error: unknown): undefined {
+  if (!hasStatus(error, 403)) throw error
+}
