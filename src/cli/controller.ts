@@ -1,6 +1,10 @@
 import { ArgoDialect } from '../dialects/argocd/dialect.ts'
 import { installMissing } from '../dialects/argocd/install.ts'
+import { refuseBesideRival } from '../dialects/argocd/rival.ts'
+import { unsupportedFinder } from '../dialects/argocd/takeover.ts'
+import { YieldingDialect } from '../dialects/argocd/yielding.ts'
 import { Engine } from '../engine/engine.ts'
+import { ShadowDialect } from '../engine/shadow.ts'
 import { KubeClient } from '../kube/client.ts'
 import type { ClusterConfig } from '../kube/config.ts'
 import type { Log } from '../system/log.ts'
@@ -11,11 +15,13 @@ export interface ControllerOptions extends SourceFlags {
   cluster: ClusterConfig
   namespace: string
   log: Log
+  /** Changes nothing, and logs what it would. */
+  shadow?: boolean
 }
 
 /** Puts the parts together. Gives the function that stops them. */
 export async function startController(options: ControllerOptions): Promise<() => Promise<void>> {
-  const { cluster, namespace, log } = options
+  const { cluster, namespace, log, shadow, credentialCommand } = options
   const client = new KubeClient(cluster)
   const sources = openSources(options, log)
   const close = async (): Promise<void> => {
@@ -25,14 +31,22 @@ export async function startController(options: ControllerOptions): Promise<() =>
 
   try {
     const plugins = await openPlugins(options, log)
-    await installMissing(client, namespace, log)
+    if (!shadow) {
+      await refuseBesideRival(client, namespace)
+      await installMissing(client, namespace, log)
+    }
+    const argo = new ArgoDialect(client, namespace, log, credentialCommand)
+    const dialect = shadow
+      ? new ShadowDialect(argo, unsupportedFinder(client, namespace, credentialCommand), log)
+      : new YieldingDialect(argo, client, namespace, log)
     const engine = await Engine.start({
       client,
       namespace,
       sources,
       plugins,
       log,
-      dialects: [new ArgoDialect(client, namespace, log, options.credentialCommand)],
+      dialects: [dialect],
+      readOnly: shadow,
     })
     return () => engine.stop().finally(close)
   } catch (error) {

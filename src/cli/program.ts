@@ -7,6 +7,7 @@ import {
   DEFAULT_NAMESPACE,
   examples,
   listenAddress,
+  outputOption,
   sourceOptions,
   wholeNumber,
 } from './flags.ts'
@@ -57,9 +58,22 @@ export function createProgram(): Command {
         .choices(['debug', 'info', 'warn', 'error'])
         .default('info'),
     )
+    .option('--shadow', 'change nothing, and log what would change and what is not supported')
     .addOption(credentialOption())
-    .addHelpText('after', examples('lading serve -n argocd --listen 127.0.0.1:8080'))
+    .addHelpText('after', examples('lading serve -n argocd --listen 127.0.0.1:8080', 'lading serve --shadow'))
     .action(async (_flags, command) => (await import('./serve.ts')).serve(command.optsWithGlobals()))
+
+  sourceOptions(program.command('adopt'))
+    .description(
+      'Show what taking over from Argo CD would change, and what is not supported. Changes nothing',
+    )
+    .argument('[name...]', 'Applications: NAME, or NAMESPACE/NAME (default: all)')
+    .addOption(credentialOption())
+    .addOption(outputOption())
+    .addHelpText('after', examples('lading adopt', 'lading adopt web -o json'))
+    .action(async (names, _flags, command) =>
+      (await import('./adopt.ts')).adopt(names, command.optsWithGlobals()),
+    )
 
   program
     .command('plugin-server')

@@ -9,6 +9,7 @@ import { stopSignal } from './signals.ts'
 interface ServeFlags extends ClusterFlags, SourceFlags {
   listen?: { host: string; port: number }
   logLevel: LogLevel
+  shadow?: boolean
 }
 
 export async function serve(flags: ServeFlags): Promise<void> {
@@ -22,7 +23,10 @@ export async function serve(flags: ServeFlags): Promise<void> {
     const stop = await startController({ ...flags, cluster, namespace, log })
     const stopping = once(stopSignal(), 'abort')
     ready = true
-    log.info({ server: new URL(cluster.server).origin, namespace, listen: probes?.url }, 'ready')
+    log.info(
+      { server: new URL(cluster.server).origin, namespace, shadow: flags.shadow, listen: probes?.url },
+      'ready',
+    )
     await stopping
     ready = false
     log.info('stopping')

@@ -1,0 +1,53 @@
+// Argo CD's own controller. Two controllers on one Application would each run its hooks and undo the other's writes.
+import { Failure } from '../../delivery/failure.ts'
+import type { KubeClient } from '../../kube/client.ts'
+import { PODS, resource } from '../../kube/resources.ts'
+import { numberAt, textAt } from '../../manifest/json.ts'
+import { describe, groupKindOf, type KubeObject } from '../../manifest/object.ts'
+
+export const RIVAL_KINDS = [
+  resource('apps/v1', 'StatefulSet', 'statefulsets', true),
+  resource('apps/v1', 'Deployment', 'deployments', true),
+  PODS,
+]
+
+/** Whether an object is Argo CD's controller, running or set to run. A pod that is shutting down still counts. */
+export function isRival(object: KubeObject): boolean {
+  if (!RIVAL_KINDS.some((kind) => groupKindOf(kind) === groupKindOf(object))) return false
+  const { labels = {} } = object.metadata
+  if (
+    labels['app.kubernetes.io/name'] !== 'argocd-application-controller' &&
+    labels['app.kubernetes.io/component'] !== 'application-controller'
+  )
+    return false
+  return object.kind === 'Pod'
+    ? !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '')
+    : (numberAt(object, 'spec', 'replicas') ?? 1) > 0
+}
+
+/** What was found, and how to stop it. Undefined if nothing was. */
+export function describeRivals(found: KubeObject[], namespace: string): string | undefined {
+  if (found.length === 0) return undefined
+  const workloads = found.filter(({ kind }) => kind !== 'Pod')
+  const named = workloads.length > 0 ? workloads : found
+  const targets = workloads.map(({ kind, metadata }) => `${kind.toLowerCase()}/${metadata.name}`)
+  const scale = `kubectl scale -n ${namespace} ${targets.join(' ') || ownerOf(found)} --replicas=0`
+  const advice = workloads.length > 0 ? 'Stop it with' : 'If it is not shutting down already, stop it with'
+  return `Argo CD's controller is running on the same Applications (${named.map((object) => describe(object)).join(', ')}), and the two would undo each other's work. ${advice}: ${scale}`
+}
+
+function ownerOf(pods: KubeObject[]): string {
+  const [owner] = pods.flatMap(({ metadata }) => metadata.ownerReferences ?? [])
+  // A Deployment's ReplicaSet has its name, and a hash.
+  if (owner?.kind === 'ReplicaSet') return `deployment/${owner.name.replace(/-[^-]+$/, '')}`
+  return `statefulset/${owner?.name ?? 'argocd-application-controller'}`
+}
+
+export async function refuseBesideRival(client: KubeClient, namespace: string): Promise<void> {
+  const lists = await Promise.all(RIVAL_KINDS.map((kind) => client.list(kind, { namespace })))
+  const found = describeRivals(lists.flat().filter(isRival), namespace)
+  if (found)
+    throw new Failure(
+      `${found}\nTo see what Lading would do beside it, run "lading adopt" or "lading serve --shadow".`,
+    )
+}

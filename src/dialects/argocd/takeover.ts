@@ -1,0 +1,81 @@
+// What someone should know before Lading takes an Application over from Argo CD.
+import type { Desired } from '../../delivery/comparison.ts'
+import { type Delivery, LOCAL_CLUSTER } from '../../delivery/delivery.ts'
+import type { FindUnsupported } from '../../engine/shadow.ts'
+import type { KubeClient } from '../../kube/client.ts'
+import { hasStatus } from '../../kube/errors.ts'
+import { resource } from '../../kube/resources.ts'
+import { describe, type KubeObject } from '../../manifest/object.ts'
+import { type Configuration, listsNamespace, readConfiguration } from './configuration.ts'
+import { APPLICATIONS } from './kinds.ts'
+import { applicationNamed } from './named.ts'
+import { isRival } from './rival.ts'
+import { describeGap, gapsInObject } from './support.ts'
+import { translate, type Translation } from './translate.ts'
+
+const APPLICATION_SETS = resource('argoproj.io/v1alpha1', 'ApplicationSet', 'applicationsets', true)
+
+export function unsupportedIn({ gaps, delivery }: Translation, objects: KubeObject[]): string[] {
+  const described = [...gaps, ...objects.flatMap(gapsInObject)].map(describeGap)
+  return [...new Set([...described, delivery.invalid, delivery.hold])].filter((text) => text !== undefined)
+}
+
+/** For a controller in shadow. Passes that run together share one reading of the configuration. */
+export function unsupportedFinder(
+  client: KubeClient,
+  namespace: string,
+  commands?: string[],
+): FindUnsupported {
+  let reading: Promise<Configuration> | undefined
+  return async (id, objects) => {
+    reading ??= readConfiguration(client, namespace, commands).finally(() => (reading = undefined))
+    const [configuration, app] = await Promise.all([reading, client.get(APPLICATIONS, applicationNamed(id))])
+    return app ? unsupportedIn(translate(app, configuration), objects) : []
+  }
+}
+
+/** What would happen besides the changes to its objects. */
+export function warningsFor(delivery: Delivery, desired: Desired[], home: string): string[] {
+  const rivals = desired.filter(
+    ({ ref, object }) =>
+      delivery.destination.server === LOCAL_CLUSTER && ref.namespace === home && isRival(object),
+  )
+  return [
+    ...rivals.map(
+      ({ ref }) =>
+        `it manages Argo CD's own controller, ${describe(ref)}. A sync would start that again, and Lading would then stop acting. Set its replicas to 0 in the source first`,
+    ),
+    ...(delivery.requested
+      ? ['a sync is asked for or under way, and Lading would run it from the start. Let it end first']
+      : []),
+    ...(delivery.deletion ? ['it is being deleted, and Lading would carry on with that'] : []),
+  ]
+}
+
+/** Those that a controller with this configuration would serve. */
+export async function listApplications(
+  client: KubeClient,
+  { namespace, settings }: Configuration,
+): Promise<KubeObject[]> {
+  const others = settings.applicationNamespaces
+  const apps = await client.list(APPLICATIONS, { namespace: others.length > 0 ? undefined : namespace })
+  return apps.filter(
+    ({ metadata }) => metadata.namespace === namespace || listsNamespace(others, metadata.namespace ?? ''),
+  )
+}
+
+export async function describeApplicationSets(
+  client: KubeClient,
+  { namespace, settings }: Configuration,
+): Promise<string[]> {
+  const sets = await client
+    .list(APPLICATION_SETS, { namespace: settings.applicationNamespaces.length > 0 ? undefined : namespace })
+    .catch((error: unknown) => {
+      if (hasStatus(error, 404)) return []
+      throw error
+    })
+  return sets.map(
+    (set) =>
+      `${describe(set)} is not supported: Lading syncs the Applications that it has made, and makes none. Keep Argo CD's ApplicationSet controller running`,
+  )
+}
