@@ -5,12 +5,15 @@
 import { parseArgs } from 'node:util'
 import { messageOf } from '../src/delivery/failure.ts'
 import type { Case } from './case.ts'
+import { chart } from './cases/chart.ts'
+import { diff } from './cases/diff.ts'
 import { fleet1000 } from './cases/fleet-1000.ts'
 import { fleet } from './cases/fleet.ts'
+import { waves } from './cases/waves.ts'
 import { hasFailed, type Result, toReport } from './report.ts'
 import { withRig } from './rig/rig.ts'
 
-const CASES: Case[] = [fleet, fleet1000]
+const CASES: Case[] = [fleet, chart, diff, waves, fleet1000]
 
 const { values, positionals: names } = parseArgs({
   options: { full: { type: 'boolean' } },

@@ -53,17 +53,22 @@ export function filesOf(name: string, greeting: string = GREETING): Files {
   )
 }
 
-export function applicationOf(name: string, repoURL: string, namespace: string): Item {
+export function applicationOf(
+  name: string,
+  repoURL: string,
+  namespace: string,
+  { path = `apps/${name}`, automated = true }: { path?: string; automated?: boolean } = {},
+): Item {
   return item(APPLICATIONS, name, {
     spec: {
       project: 'default',
-      source: { repoURL, targetRevision: 'main', path: `apps/${name}` },
+      source: { repoURL, targetRevision: 'main', path },
       destination: { server: 'https://kubernetes.default.svc', namespace },
-      syncPolicy: { automated: { prune: true, selfHeal: true } },
+      syncPolicy: automated ? { automated: { prune: true, selfHeal: true } } : {},
     },
   })
 }
 
-function item(resource: Resource, name: string, body: JsonMap): Item {
+export function item(resource: Resource, name: string, body: JsonMap): Item {
   return [resource, { apiVersion: resource.apiVersion, kind: resource.kind, metadata: { name }, ...body }]
 }
