@@ -11,7 +11,7 @@ const object = (metadata = {}, kind = 'ConfigMap') => ({
   kind,
   metadata: { name: 'a', uid: 'u1', ...metadata },
 })
-const rules = (claim, hints = {}, refusal = undefined): any => ({
+const rules = (claim, hints = {}, refusal?): any => ({
   claimOn: () => claim,
   hintsOf: () => ({ wave: 0, options: {}, ...hints }),
   refusal: () => refusal,

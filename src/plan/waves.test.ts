@@ -2,11 +2,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { planSync } from './waves.ts'
 
-function desired(
-  kind,
-  name,
-  { wave = 0, namespace = 'ns', phases = undefined, apiVersion = 'v1', ...object }: any = {},
-) {
+function desired(kind, name, { wave = 0, namespace = 'ns', phases, apiVersion = 'v1', ...object }: any = {}) {
   const ref = { apiVersion, kind, namespace, name }
   return {
     ref,
@@ -98,7 +94,7 @@ test('every object is planned once, whatever the order in which they were render
         order(objects)
           .flatMap((wave) => wave.split(' '))
           .sort(),
-      ).toEqual(objects.map(({ ref }) => ref.name).sort())
+      ).toEqual(objects.map(({ ref }) => String(ref.name)).sort())
     }),
     { seed: 1 },
   )

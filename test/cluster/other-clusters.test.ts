@@ -71,10 +71,7 @@ describe.concurrent('another cluster', () => {
     const { proxy, to } = await proxied()
     const answer = proxy.hold({})
     const stuck = await Promise.all(Array.from({ length: 12 }, () => controller.deliver(A, to)))
-    await Promise.all([
-      (await controller.deliver(A)).settled(),
-      (await controller.deliver(A, BY_NAME)).settled(),
-    ])
+    await Promise.all([{}, BY_NAME].map(async (patch) => (await controller.deliver(A, patch)).settled()))
     expect(await stuck[0].status()).toBeUndefined()
     answer()
     await Promise.all(stuck.map((app) => app.settled()))

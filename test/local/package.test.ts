@@ -37,7 +37,7 @@ afterAll(() => rmSync(work, { recursive: true }))
 test('the tarball holds the command, the demo and the licence, and no sources', () => {
   const demo = readdirSync(join(root, 'demo'), { recursive: true }).filter((path) => path.endsWith('.yaml'))
   expect(packed).toEqual(
-    expect.arrayContaining([manifest.bin.lading, 'LICENSE', ...demo.map((path) => `demo/${path}`)]),
+    expect.arrayContaining([manifest.bin.lading, 'LICENSE', ...demo.map((path) => `demo/${String(path)}`)]),
   )
   expect(packed.filter((path) => /^(?:src|test|node_modules)\//.test(path))).toEqual([])
 })

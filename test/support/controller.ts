@@ -132,9 +132,9 @@ export class TestController {
 /** One controller for the tests of a file or a block. */
 export function useController(options: ControllerOptions | (() => Promise<ControllerOptions>) = {}) {
   const controller = new TestController()
-  beforeAll(
-    async () => void (await controller.start(typeof options === 'function' ? await options() : options)),
-  )
+  beforeAll(async () => {
+    await controller.start(typeof options === 'function' ? await options() : options)
+  })
   afterAll(async () => {
     await controller.stop()
     const crashes = controller.logs.filter(({ level, error }) => !level || /\n\s+at /.test(error ?? ''))
