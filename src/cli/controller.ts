@@ -1,7 +1,7 @@
 import { ArgoDialect } from '../dialects/argocd/dialect.ts'
 import { installMissing } from '../dialects/argocd/install.ts'
 import { refuseBesideRival } from '../dialects/argocd/rival.ts'
-import { unsupportedFinder } from '../dialects/argocd/takeover.ts'
+import { requireApplications, unsupportedFinder } from '../dialects/argocd/takeover.ts'
 import { YieldingDialect } from '../dialects/argocd/yielding.ts'
 import { Engine } from '../engine/engine.ts'
 import { ShadowDialect } from '../engine/shadow.ts'
@@ -31,7 +31,9 @@ export async function startController(options: ControllerOptions): Promise<() =>
 
   try {
     const plugins = await openPlugins(options, log)
-    if (!shadow) {
+    if (shadow) {
+      await requireApplications(client, namespace)
+    } else {
       await refuseBesideRival(client, namespace)
       await installMissing(client, namespace, log)
     }

@@ -44,11 +44,14 @@ describe.concurrent('taking over', () => {
         },
       },
     )
+    const items = [{ metadata: { name: 'fleet', namespace: controller.namespace } }]
+    proxy.fail({ path: '/applicationsets' }, { status: 200, body: { metadata: {}, items } })
     const adopt = (...args) =>
       lading(['adopt', ...args, LOCAL, '-n', controller.namespace, '--kubeconfig', proxy.kubeconfigPath])
 
     const [all, one, other] = await Promise.all([adopt('-o', 'json'), adopt(steady.name), adopt(behind.name)])
     expect([all.exitCode, one.exitCode, other.exitCode]).toEqual([2, 0, 1])
+    expect(JSON.parse(all.stdout).unsupported).toEqual([expect.stringMatching(/ApplicationSet \S*fleet/)])
     expect(other.stdout).toContain('an automatic sync would start at once')
     expect(
       Object.fromEntries(JSON.parse(all.stdout).applications.map((each) => [each.name, each])),
@@ -103,6 +106,17 @@ describe.concurrent('taking over', () => {
 
     expect(await controller.stop()).toBe(0)
     expect(reports(web)).toHaveLength(2)
+    expect(proxy.seen({ write: true })).toEqual([])
+  })
+
+  test('a shadow installs no CRD, and says that it is missing', async ({ onTestFinished }) => {
+    const proxy = await startApiProxy()
+    onTestFinished(() => proxy.close())
+    proxy.fail({ path: '/apis/argoproj.io/' }, { status: 404, body: '404 page not found' })
+    expect(await lading(['serve', '--shadow', '--kubeconfig', proxy.kubeconfigPath])).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('lacks their CRD'),
+    })
     expect(proxy.seen({ write: true })).toEqual([])
   })
 

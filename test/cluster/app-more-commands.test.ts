@@ -80,6 +80,18 @@ describe.concurrent('lading app', () => {
     expect((await app('logs', web.name, '--kind', 'Deployment', '--name', 'api', '--tail', '1')).stdout).toBe(
       'hello from api\n',
     )
+    const pods = await web.names('Pod')
+    const logsOf = (prefix) =>
+      app(
+        'logs',
+        web.name,
+        '--kind',
+        'Pod',
+        '--name',
+        pods.find((pod) => pod.startsWith(prefix)),
+      )
+    expect((await logsOf('front')).stdout).toBe('hello from front\n')
+    expect(await logsOf('stranger')).toMatchObject(refused('No such pod'))
     expect(await app('logs', web.name, '-c', 'absent')).toMatchObject(refused('They have:'))
   })
 

@@ -28,11 +28,15 @@ export function logs(name: string, flags: LogsFlags): Promise<void> {
   return withSession(flags, async (session) => {
     const app = await getApp(name, session)
     await withDestination(app, flags, session, async (cluster, refs, namespace) => {
-      const roots = refs.filter((ref) => isChosen(ref, flags))
-      if (roots.length === 0)
-        throw new Failure(`${name} has no such object. See its objects with "lading app get ${name}".`)
-      const namespaces = new Set([namespace, ...roots.map((ref) => ref.namespace)].filter(Boolean))
-      const pods = withContainer(await podsOwnedBy(roots, [...namespaces], cluster), name, flags)
+      const namespaces = new Set([namespace, ...refs.map((ref) => ref.namespace)].filter(Boolean))
+      const chosen = (await podsOwnedBy(refs, [...namespaces], cluster))
+        .filter(({ line }) => line.some((ref) => isChosen(ref, flags)))
+        .map(({ pod }) => pod)
+      if (chosen.length === 0)
+        throw new Failure(
+          `No ${flags.kind || flags.name ? 'such ' : ''}pod of ${name} was found. See its objects with "lading app get ${name}".`,
+        )
+      const pods = withContainer(chosen, name, flags)
 
       // Logs that end are shown one after another.
       const inTurn = pLimit(flags.follow ? Infinity : 1)
@@ -54,7 +58,6 @@ function isChosen(ref: ObjectRef, { kind = ref.kind, name = ref.name }: LogsFlag
 }
 
 function withContainer(pods: KubeObject[], app: string, { container }: LogsFlags): KubeObject[] {
-  if (pods.length === 0) throw new Failure(`No pod of ${app} was found.`)
   const chosen = pods.filter((pod) => !container || containersOf(pod).includes(container))
   if (chosen.length > 0) return chosen
   const known = [...new Set(pods.flatMap(containersOf))].join(', ')

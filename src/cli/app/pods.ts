@@ -1,14 +1,20 @@
 import { hasStatus } from '../../kube/errors.ts'
 import { PODS } from '../../kube/resources.ts'
 import { type ClusterView, readFresh } from '../../kube/view.ts'
-import { idOf, type KubeObject, type ObjectId, type ObjectRef } from '../../manifest/object.ts'
+import { idOf, type KubeObject, type ObjectId, type ObjectRef, refOf } from '../../manifest/object.ts'
+
+export interface OwnedPod {
+  pod: KubeObject
+  /** The pod itself and its owners, up to a root. */
+  line: ObjectRef[]
+}
 
 /** The pods in these namespaces that are, or are owned however indirectly by, one of the roots. */
 export async function podsOwnedBy(
   roots: ObjectRef[],
   namespaces: string[],
   cluster: ClusterView,
-): Promise<KubeObject[]> {
+): Promise<OwnedPod[]> {
   const wanted = new Set(roots.map((ref) => idOf(ref)))
   const read = new Map<ObjectId, Promise<KubeObject | undefined>>()
   const readOnce = (ref: ObjectRef): Promise<KubeObject | undefined> => {
@@ -18,18 +24,19 @@ export async function podsOwnedBy(
   }
 
   // Upwards, since an operator may put any kind between its resource and the pods.
-  const isOwned = async (pod: KubeObject): Promise<boolean> => {
+  const trace = async (pod: KubeObject): Promise<OwnedPod[]> => {
     const line = new Set([pod])
     for (const object of line) {
       const owners = ownersOf(object, cluster)
-      if ([object, ...owners].some((each) => wanted.has(idOf(each)))) return true
+      if ([object, ...owners].some((each) => wanted.has(idOf(each))))
+        return [{ pod, line: [...Array.from(line, (each) => refOf(each)), ...owners] }]
       for (const owner of await Promise.all(owners.map(readOnce))) if (owner) line.add(owner)
     }
-    return false
+    return []
   }
 
   const lists = await Promise.all(namespaces.map((namespace) => cluster.client.list(PODS, { namespace })))
-  const owned = await Promise.all(lists.flat().map(async (pod) => ((await isOwned(pod)) ? [pod] : [])))
+  const owned = await Promise.all(lists.flat().map(trace))
   return owned.flat()
 }
 

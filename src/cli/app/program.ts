@@ -188,8 +188,8 @@ export function addAppCommands(app: Command): void {
     .option('--tail <count>', 'only the last lines of each pod', wholeNumber(0, 1e9))
     .option('--since-seconds <seconds>', 'only lines newer than this', wholeNumber(1, 1e9))
     .option('-p, --previous', 'of the run before the last restart')
-    .option('--kind <kind>', 'only the pods of its objects of this kind')
-    .option('--name <name>', 'only the pods of its objects of this name')
+    .option('--kind <kind>', 'only pods that are, or belong to, an object of this kind')
+    .option('--name <name>', 'only pods that are, or belong to, an object of this name')
     .addOption(credentialOption())
     .addHelpText('after', examples('lading app logs web --kind Deployment --name api --tail 20 --follow'))
     .action(async (name, _flags, command) =>

@@ -1,6 +1,7 @@
 // What someone should know before Lading takes an Application over from Argo CD.
 import type { Desired } from '../../delivery/comparison.ts'
 import { type Delivery, LOCAL_CLUSTER } from '../../delivery/delivery.ts'
+import { Failure } from '../../delivery/failure.ts'
 import type { FindUnsupported } from '../../engine/shadow.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { hasStatus } from '../../kube/errors.ts'
@@ -18,6 +19,19 @@ const APPLICATION_SETS = resource('argoproj.io/v1alpha1', 'ApplicationSet', 'app
 export function unsupportedIn({ gaps, delivery }: Translation, objects: KubeObject[]): string[] {
   const described = [...gaps, ...objects.flatMap(gapsInObject)].map(describeGap)
   return [...new Set([...described, delivery.invalid, delivery.hold])].filter((text) => text !== undefined)
+}
+
+/** A controller in shadow may not install the CRDs. */
+export async function requireApplications(client: KubeClient, namespace: string): Promise<void> {
+  try {
+    await client.list(APPLICATIONS, { namespace, metadataOnly: true })
+  } catch (cause) {
+    if (!hasStatus(cause, 404)) throw cause
+    throw new Failure(
+      'This cluster has no Applications to shadow, since it lacks their CRD. Check --context.',
+      { cause },
+    )
+  }
 }
 
 /** For a controller in shadow. Passes that run together share one reading of the configuration. */
