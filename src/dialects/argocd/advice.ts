@@ -19,8 +19,12 @@ export function adviceOn(about: Problem['about'], { id }: Delivery): string {
 export function occasionWarnings(hooks: Desired[], { hooksByOccasion }: Delivery): string[] {
   const particular = hooks.filter(({ hints }) => Object.values(hints.hook?.only ?? {}).some(Boolean))
   if (particular.length === 0 || hooksByOccasion !== undefined) return []
+  const named = particular.map(({ ref, object }) => ({
+    ...ref,
+    name: ref.name || `${object.metadata.generateName}*`,
+  }))
   return [
-    `these hooks are meant only for an install or only for an upgrade, and run at every sync: ${listed(particular.map(({ ref }) => ref))}. ` +
+    `these hooks are meant only for an install or only for an upgrade, and run at every sync: ${listed(named)}. ` +
       `Annotate the Application with ${HELM_HOOKS}: helm to run them as Helm does, or with ${HELM_HOOKS}: always to keep this and end the warning`,
   ]
 }
