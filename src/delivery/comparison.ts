@@ -52,3 +52,8 @@ export function syncStatusOf(objects: Compared[]): SyncStatus {
   if (objects.some(isOutOfSync)) return 'OutOfSync'
   return objects.some(({ state }) => state === 'unknown') ? 'Unknown' : 'Synced'
 }
+
+/** The objects that the source has. */
+export function wantedIn(objects: Compared[]): Set<ObjectId> {
+  return new Set(objects.flatMap(({ desired }) => desired?.id ?? []))
+}

@@ -41,6 +41,7 @@ export interface FormerCluster {
   server: string
   since: number
   entries: Entry[]
+  holds?: Record<ObjectId, Hold>
 }
 
 /** What was found out about the inputs that have this key. */
@@ -59,6 +60,8 @@ export interface DeliveryRecord {
   /** The run of its delete hooks. */
   deleting?: Operation
   attempt?: Attempt
+  /** A sync was stopped in favour of a newer one, which has yet to end. */
+  superseded?: boolean
   /** It has been synced whole at least once. */
   installed?: boolean
   /** What a rollback turned down. */

@@ -25,6 +25,7 @@ export function decide({ rendered, objects, revisions }: Observation, context: S
     fateOf: (leftover) => fateOf(leftover, context),
     target: rendered.target,
     attempt: record.attempt ?? inheritedAttempt(context),
+    superseded: record.superseded,
     healing: record.healing,
     now: Date.now(),
   })

@@ -96,6 +96,8 @@ async function runHooks(phase: Exclude<DeletionStage, 'objects'>, pass: Pass): P
       Date.now() + RECHECK_MS,
     )
 
+  if (delivery.hold) return stuck(`may not run: ${delivery.hold}`)
+
   const { inputs, options, waitLimitMs } = delivery
   const request: SyncRequest = {
     trigger: 'manual',

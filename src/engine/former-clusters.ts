@@ -2,7 +2,7 @@
 import { Failure, messageOf } from '../delivery/failure.ts'
 import type { DeliveryRecord, FormerCluster } from '../delivery/record.ts'
 import { glance } from '../kube/view.ts'
-import { idOf } from '../manifest/object.ts'
+import { describe, idOf } from '../manifest/object.ts'
 import { listed } from '../plan/guards.ts'
 import { cascade } from '../sync/cascade.ts'
 import { compare } from '../sync/compare.ts'
@@ -62,6 +62,7 @@ async function clear(
   const client = clientFor(accessTo(server), local)
   try {
     const entries = new Map(former.entries.map((entry) => [idOf(entry.ref), entry]))
+    const holds = (former.holds ??= {})
     const there: SyncContext = {
       ...context,
       cluster: actingAs(await glance(client), delivery.destination),
@@ -70,7 +71,7 @@ async function clear(
         inherited: { objects: [] },
         rules: { ...delivery.rules, refusal: (ref) => delivery.rules.refusal(ref, server) },
       },
-      record: { ...context.record, entries, holds: {} },
+      record: { ...context.record, entries, holds },
       peers: peersAt(server),
       judgements: new Map(),
     }
@@ -82,7 +83,15 @@ async function clear(
     )
     const refused = former.entries.filter(({ ref }) => there.delivery.rules.refusal(ref))
     if (done) former.entries = refused
-    return problems[0] ?? (refused[0] && there.delivery.rules.refusal(refused[0].ref))
+    const losses = objects.flatMap(({ ref }) => {
+      const reason = holds[idOf(ref)]?.reason
+      return reason ? `${describe(ref)} is held, since ${reason}` : []
+    })
+    return (
+      problems[0] ??
+      (refused[0] && there.delivery.rules.refusal(refused[0].ref)) ??
+      (losses.join('; ') || undefined)
+    )
   } finally {
     if (client !== local) client.close()
   }

@@ -116,6 +116,7 @@ async function resume(operation: Operation, current: Observation, pass: Pass): P
         false,
         context,
       )
+    if (request.trigger === 'automatic') context.record.superseded = true
     return terminate({ ...operation, target: undefined }, `stopped: ${reason}`, context)
   }
   const { window } = delivery
@@ -227,6 +228,7 @@ function remember({ request, target, state, message, results }: Operation, { rec
     )
   } else if (!request.only) {
     record.attempt = { target, failure }
+    record.superseded = undefined
     record.healing = {}
     record.installed ||= failure === undefined
   }

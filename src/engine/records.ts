@@ -31,7 +31,7 @@ const schema = z.looseObject({
   uid: z.string(),
   entries,
   server: text,
-  former: z.array(z.object({ server: z.string(), since: z.number(), entries })),
+  former: z.array(z.looseObject({ server: z.string(), since: z.number(), entries })),
 })
 type Stored = z.output<typeof schema>
 

@@ -1,5 +1,5 @@
 // Questions whose answers no watch would bring, since they need a whole namespace to be listed.
-import type { Compared } from '../delivery/comparison.ts'
+import { type Compared, wantedIn } from '../delivery/comparison.ts'
 import { Failure } from '../delivery/failure.ts'
 import { idOf, refOf } from '../manifest/object.ts'
 import { listed, standingAlone } from '../plan/guards.ts'
@@ -23,7 +23,7 @@ export async function keepUp(objects: Compared[], pass: Pass): Promise<DeliveryS
   const occasion = {
     occasion: 'prune',
     options: delivery.options,
-    staying: new Set(context.judgements.keys()),
+    staying: wantedIn(objects),
   } as const
   for (const { ref, live } of held) {
     const hold = record.holds[idOf(ref)]

@@ -18,6 +18,8 @@ export interface AutomaticFacts {
   fateOf: (leftover: Compared) => 'stay' | 'go' | 'resume'
   target: Target
   attempt: Attempt | undefined
+  /** The last sync was stopped in favour of a newer one. */
+  superseded?: boolean
   healing: Record<ObjectId, Healing>
   now: number
 }
@@ -35,7 +37,10 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
     return request.prune && !object.live?.metadata.deletionTimestamp ? facts.fateOf(object) : 'stay'
   }
   const work = objects.filter((object) => isOutOfSync(object) && fateOf(object) !== 'stay')
-  if (work.length === 0) return { action: 'none' }
+  // Hooks are never out of sync, so a commit that fixes only a hook shows no work.
+  const failedBefore =
+    attempt?.failure !== undefined && (attempt.target.rendered ?? target.rendered) !== target.rendered
+  if (work.length === 0 && !facts.superseded && !failedBefore) return { action: 'none' }
 
   if (
     !automatic.allowEmpty &&

@@ -1,5 +1,5 @@
 // Puts the steps of a sync in order.
-import type { Compared, Desired } from '../delivery/comparison.ts'
+import { type Compared, type Desired, wantedIn } from '../delivery/comparison.ts'
 import type { Operation, Phase, Selector } from '../delivery/operation.ts'
 import type { Rules } from '../delivery/rules.ts'
 import {
@@ -8,6 +8,7 @@ import {
   idOf,
   isCrd,
   isNamespace,
+  type ObjectId,
   type ObjectRef,
   withMetadata,
 } from '../manifest/object.ts'
@@ -26,6 +27,8 @@ export interface Plan {
   waves: Wave[]
   /** Run in place of the rest once a step has failed. */
   onFailure: Wave[]
+  /** All that the source has, even what this sync passes over. */
+  staying: ReadonlySet<ObjectId>
 }
 
 const PHASES: Phase[] = ['PreSync', 'Sync', 'PostSync', 'SyncFail']
@@ -69,6 +72,7 @@ export function planSync(
   return {
     waves: toWaves(steps.filter(({ phase }) => phase !== 'SyncFail')),
     onFailure: toWaves(steps.filter(({ phase }) => phase === 'SyncFail')),
+    staying: wantedIn(objects),
   }
 }
 

@@ -16,6 +16,8 @@ import {
   withAnnotations,
   withMetadata,
 } from '../manifest/object.ts'
+import { guardedVolume } from '../plan/guards.ts'
+import { isOurs } from '../plan/removal.ts'
 import { applyObject } from './apply.ts'
 import type { SyncContext, Wait } from './context.ts'
 import { resourceFor } from './refusals.ts'
@@ -59,10 +61,14 @@ function isTask(kind: string): boolean {
 }
 
 /** Helm leaves its hooks unmarked, so being a hook is proof enough, unless it is another Delivery's. */
-function isDisposable(live: KubeObject, { delivery: { rules } }: SyncContext): boolean {
-  // These take everything in them, or every instance, with them.
-  if (isNamespace(live) || isCrd(live)) return false
-  return rules.hintsOf(live).hook !== undefined && rules.claimOn(live)?.ours !== false
+function isDisposable(live: KubeObject, { delivery: { rules, options }, record }: SyncContext): boolean {
+  const hints = rules.hintsOf(live)
+  // These take everything in them, every instance, or data that is meant to be kept with them.
+  if (isNamespace(live) || isCrd(live) || guardedVolume(live, hints, { ...options, ...hints.options }))
+    return false
+  // A plain Job that the source has just made a hook.
+  if (isTask(live.kind) && isOurs(live, record.entries.get(idOf(live)), rules)) return true
+  return hints.hook !== undefined && rules.claimOn(live)?.ours !== false
 }
 
 async function deleteHook(live: KubeObject, context: SyncContext): Promise<void> {

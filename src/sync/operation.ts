@@ -8,7 +8,8 @@ import { isWait, type SyncContext, type Wait } from './context.ts'
 import { abandonHooks, cleanUpHooks } from './hooks.ts'
 import { createNamespace } from './namespace.ts'
 import { preflight } from './preflight.ts'
-import { type Run, runWaves } from './waves.ts'
+import type { Run } from './run.ts'
+import { runWaves } from './waves.ts'
 
 export interface Progress {
   operation: Operation
@@ -36,6 +37,7 @@ export async function advance(current: Operation, work: Work, context: SyncConte
   const run: Run = {
     operation,
     steps,
+    staying: plan.staying,
     results,
     checkpoint: () => {
       work.note(withResults(run))

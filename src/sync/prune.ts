@@ -1,19 +1,20 @@
-import type { Operation } from '../delivery/operation.ts'
-import { describe, type ObjectRef } from '../manifest/object.ts'
+import { describe, idOf, type ObjectRef } from '../manifest/object.ts'
+import { listed } from '../plan/guards.ts'
 import type { SyncContext, Wait } from './context.ts'
 import type { Outcome } from './outcome.ts'
-import { removeObject } from './remove.ts'
+import { answerTo, type Occasion, removalOf, removeObject } from './remove.ts'
+import type { Run } from './run.ts'
 
 /** A Delivery whose source cannot be reached must not stop every other from pruning. */
 const PEER_WAIT_MS = 30_000
 
-export async function prune(ref: ObjectRef, operation: Operation, context: SyncContext): Promise<Outcome> {
+export async function prune(ref: ObjectRef, run: Run, context: SyncContext): Promise<Outcome> {
+  const { operation, staying } = run
   const { options, dryRun } = operation.request
   if (!operation.request.prune) return { state: 'skipped', message: 'ignored (requires pruning)' }
   const wait = dryRun ? undefined : waitForPeers(context)
   if (wait) return wait
 
-  const staying = new Set(context.judgements.keys())
   const occasion = {
     occasion: 'prune',
     options,
@@ -22,6 +23,9 @@ export async function prune(ref: ObjectRef, operation: Operation, context: SyncC
     since: operation.startedAt,
     propagation: options.prunePropagation,
   } as const
+  const unconfirmed = dryRun ? undefined : await waitForConfirmation(run, occasion, context)
+  if (unconfirmed) return unconfirmed
+
   const removed = await removeObject(ref, occasion, context)
   switch (removed.action) {
     case 'gone':
@@ -37,6 +41,27 @@ export async function prune(ref: ObjectRef, operation: Operation, context: SyncC
       return { state: dryRun ? 'succeeded' : 'running', message, uid: removed.uid }
     }
   }
+}
+
+/** While any object asks for confirmation, none is pruned. Each is put on hold first, so that one answer covers them all. */
+async function waitForConfirmation(
+  { steps }: Run,
+  occasion: Occasion,
+  context: SyncContext,
+): Promise<Wait | undefined> {
+  const { record, peers } = context
+  const asking = steps.filter((step) => {
+    const live = step.action === 'prune' ? step.compared.live : undefined
+    const removal = live && !live.metadata.deletionTimestamp && removalOf(live, occasion, context)
+    const answer = answerTo(record.holds[idOf(step.ref)]?.since ?? occasion.since, context)
+    return removal && removal.action === 'delete' && removal.confirm && !answer && !peers.wanting(step.ref)
+  })
+  const held: ObjectRef[] = []
+  for (const { ref } of asking) {
+    if (record.holds[idOf(ref)] || (await removeObject(ref, occasion, context)).action === 'held')
+      held.push(ref)
+  }
+  return held.length > 0 ? { waitingFor: `pruning confirmation of ${listed(held)}` } : undefined
 }
 
 /** An object that has left this source may have moved to another's, which has yet to be rendered. */

@@ -13,6 +13,7 @@ import {
 } from '../manifest/object.ts'
 import { guardedVolume, listed, standingAlone, volumeOf } from '../plan/guards.ts'
 import { planRemoval, type Removal, type RemovalFacts } from '../plan/removal.ts'
+import { pause } from '../system/async.ts'
 import { contentsOf } from './contents.ts'
 import type { SyncContext } from './context.ts'
 
@@ -74,24 +75,31 @@ export async function removeObject(
   }
 
   const id = idOf(ref)
-  const since = record.holds[id]?.since ?? occasion.since
-  const answer = answerTo(since, context)
-  const reason =
-    answer === 'delete' || live.metadata.deletionTimestamp
-      ? undefined
-      : removal.confirm
-        ? 'it asks for confirmation'
-        : await lossWith(live, occasion, context)
+  const held = record.holds[id]
+  const answer = answerTo(held?.since ?? occasion.since, context)
+  const isGoing = live.metadata.deletionTimestamp !== undefined
+  const asked = removal.confirm && answer !== 'delete' && !isGoing
+  // Only an answer to this very hold covers a loss, since no earlier one can have shown it.
+  const loss = isGoing || (held && answer === 'delete') ? undefined : await lossWith(live, occasion, context)
+  const reason = [asked && 'it asks for confirmation', loss].filter(Boolean).join(', and ')
   if (reason && answer === 'keep') {
     await giveUp(live, delivery.rules.unmark(live), occasion, context)
     return { action: 'kept', reason: 'released' }
   }
   if (reason) {
-    if (!occasion.dryRun) record.holds[id] = { since, reason }
-    return { action: 'held', reason, asked: removal.confirm }
+    if (!occasion.dryRun)
+      record.holds[id] = { since: held?.since ?? (answer ? await nextSecond() : occasion.since), reason }
+    return { action: 'held', reason, asked }
   }
   await deleteExactly(live, occasion, context)
   return { action: 'deleted', uid: removal.ifUid, volume: volumeOf(live) }
+}
+
+/** Answers are dated in whole seconds, so a hold that follows one must begin in a later second. */
+async function nextSecond(): Promise<number> {
+  const next = Math.floor(Date.now() / 1000) * 1000 + 1000
+  while (Date.now() < next) await pause(next - Date.now())
+  return next
 }
 
 /** What else would be lost. */

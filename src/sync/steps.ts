@@ -27,19 +27,15 @@ import { explain, ImmutableError, isSchemaError, isTransient } from './refusals.
 import { replicasOf, scales } from './repairs/autoscaler.ts'
 import { optionsFor } from './repairs/manner.ts'
 import { isAlwaysRecreated, obstacleTo, recreate, withWayOut } from './repairs/recreate.ts'
+import type { Run } from './run.ts'
 
 /** The API server goes on checking against a CRD's old schema for a moment after the CRD changes. */
 const SCHEMA_LAG_MS = 5000
 
-/** `plan` is every step of this sync. */
-export async function takeStep(
-  step: Step,
-  plan: Step[],
-  operation: Operation,
-  context: SyncContext,
-): Promise<StepResult | Wait> {
+export async function takeStep(step: Step, run: Run, context: SyncContext): Promise<StepResult | Wait> {
+  const { steps: plan, operation } = run
   const { ref, phase, action } = step
-  const outcome = await outcomeOf(step, plan, operation, context).catch((error: unknown): Outcome => {
+  const outcome = await outcomeOf(step, run, context).catch((error: unknown): Outcome => {
     const message = explain(
       error,
       step.action === 'prune' ? undefined : step.desired.object,
@@ -60,14 +56,10 @@ export async function takeStep(
   return isWait(outcome) ? outcome : { ref, phase, action, ...outcome }
 }
 
-async function outcomeOf(
-  step: Step,
-  plan: Step[],
-  operation: Operation,
-  context: SyncContext,
-): Promise<Outcome> {
-  if (step.action === 'prune') return prune(step.ref, operation, context)
+async function outcomeOf(step: Step, run: Run, context: SyncContext): Promise<Outcome> {
+  if (step.action === 'prune') return prune(step.ref, run, context)
 
+  const { steps: plan, operation } = run
   const { desired } = step
   const { dryRun } = operation.request
   const found = containerImages(desired.object)

@@ -1,22 +1,13 @@
 // Carries out waves as far as they will go without waiting.
-import type { Operation, StepResult } from '../delivery/operation.ts'
+import type { StepResult } from '../delivery/operation.ts'
 import { healthy } from '../health/verdict.ts'
 import { describe } from '../manifest/object.ts'
 import { describeFailures, describeWait, settle } from '../plan/progress.ts'
 import { type Step, stepKey, type Wave } from '../plan/waves.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
 import { isHeld, releaseHook } from './hooks.ts'
+import type { Run } from './run.ts'
 import { takeStep } from './steps.ts'
-
-export interface Run {
-  operation: Operation
-  /** Every step of the plan. */
-  steps: Step[]
-  /** By step key. A step that has one is never taken again. */
-  results: Map<string, StepResult>
-  /** Saves the results so far. */
-  checkpoint: () => Promise<void>
-}
 
 /** Undefined when all went well. */
 export async function runWaves(
@@ -51,14 +42,11 @@ export async function runWaves(
   return undefined
 }
 
-async function send(
-  wave: Wave,
-  { operation, steps, results }: Run,
-  context: SyncContext,
-): Promise<Wait | undefined> {
+async function send(wave: Wave, run: Run, context: SyncContext): Promise<Wait | undefined> {
+  const { operation, results } = run
   for (const batch of wave) {
     const due = batch.filter((step) => !results.has(stepKey(step)))
-    const outcomes = await Promise.all(due.map((step) => takeStep(step, steps, operation, context)))
+    const outcomes = await Promise.all(due.map((step) => takeStep(step, run, context)))
     for (const outcome of outcomes) if (!isWait(outcome)) results.set(stepKey(outcome), outcome)
     for (const step of operation.request.dryRun ? [] : due) {
       const live =

@@ -30,6 +30,19 @@ async function withNamespace(objects, patch = {}) {
   return app
 }
 
+/** A claim whose class binds it at once. */
+async function boundClaim(metadata) {
+  const name = uniqueName('at-once')
+  await controller.cluster.create({
+    apiVersion: 'storage.k8s.io/v1',
+    kind: 'StorageClass',
+    metadata: { name },
+    provisioner: 'disks.test',
+  })
+  const data = claim('data', metadata)
+  return { ...data, spec: { ...data.spec, storageClassName: name } }
+}
+
 describe.concurrent('objects that move', () => {
   test('D6: renaming an Application hands its objects over, with their UIDs', async () => {
     const old = await controller.deliver({ 'all.yaml': yaml(configMap('a')) })
@@ -163,6 +176,53 @@ describe.concurrent('deletions that take other things with them', () => {
     expect(await isGoing(app, 'Namespace', app.namespace)).toBe(false)
   })
 
+  test.each([
+    ['PruneLast', ['PruneLast=true'], {}],
+    ['an earlier wave', [], argo({ 'sync-wave': -1 })],
+  ])('D9: so it is when the same sync has just changed them, by %s', async (_name, syncOptions, metadata) => {
+    // Alone, since waiting for other Applications would split the sync over several passes.
+    const alone = await new TestController().start()
+    try {
+      const name = uniqueName('own')
+      const files = (value) => ({
+        'a.yaml': yaml(configMap('wanted', { value }, metadata), configMap('more'), configMap('most')),
+      })
+      const app = await alone.deliver(
+        { ...files('old'), 'ns.yaml': yaml(namespace(name)) },
+        { spec: { destination: { namespace: name }, syncPolicy: { syncOptions } } },
+      )
+      await app.settled()
+      await app.commit({ ...files('new'), 'ns.yaml': null })
+      await app.condition('DeletionHeldWarning', `ConfigMap ${name}/wanted`)
+      expect(await isGoing(app, 'Namespace', name)).toBe(false)
+    } finally {
+      await alone.stop()
+    }
+  })
+
+  test.each(['Prune', 'Delete'])(
+    'confirming %s=confirm does not cover a loss that was never shown',
+    async (verb) => {
+      const app = await withNamespace(
+        [configMap('asks', {}, argo({ 'sync-options': `${verb}=confirm` })), configMap('plain')],
+        {
+          spec: { syncPolicy: { automated: { allowEmpty: true } } },
+        },
+      )
+      await controller.cluster.create(configMap('theirs'), app.namespace)
+      await (verb === 'Prune' ? app.commit({ 'ns.yaml': null, 'all.yaml': '' }) : app.startDeleting())
+      await app.condition('DeletionHeldWarning', 'asks for confirmation')
+      expect(await app.names('ConfigMap')).toEqual(['asks', 'plain', 'theirs'])
+
+      await confirm(app)
+      await app.condition('DeletionHeldWarning', `ConfigMap ${app.namespace}/theirs`)
+      await eventually(async () => expect(await app.names('ConfigMap')).toEqual(['theirs']))
+      expect(await isGoing(app, 'Namespace', app.namespace)).toBe(false)
+      await confirm(app)
+      await eventually(async () => expect(await isGoing(app, 'Namespace', app.namespace)).toBe(true))
+    },
+  )
+
   test('D9: a held prune goes ahead by itself once nothing would be lost', async () => {
     const extra = uniqueName('extra')
     const app = await controller.deliver(
@@ -210,16 +270,8 @@ describe.concurrent('deletions that take other things with them', () => {
   ])(
     'D11: a bound claim with %s is held on the path that the marker does not cover',
     async (_name, marker, path) => {
-      const className = uniqueName('at-once')
-      await controller.cluster.create({
-        apiVersion: 'storage.k8s.io/v1',
-        kind: 'StorageClass',
-        metadata: { name: className },
-        provisioner: 'disks.test',
-      })
-      const data = claim('data', marker)
       const app = await controller.deliver({
-        'data.yaml': yaml({ ...data, spec: { ...data.spec, storageClassName: className } }),
+        'data.yaml': yaml(await boundClaim(marker)),
         'a.yaml': yaml(configMap('a')),
       })
       await app.settled()
@@ -230,6 +282,24 @@ describe.concurrent('deletions that take other things with them', () => {
       expect(await isGoing(app, 'PersistentVolumeClaim', 'data')).toBe(false)
       await confirm(app)
       await eventually(async () => expect(await app.names('PersistentVolumeClaim')).toEqual([]))
+    },
+  )
+
+  test.each(['before-hook-creation', 'hook-succeeded'])(
+    'D11: a marked claim that is a hook outlives the policy %s',
+    async (policy) => {
+      const annotations = {
+        'helm.sh/hook': 'pre-install',
+        'helm.sh/hook-delete-policy': policy,
+        'helm.sh/resource-policy': 'keep',
+      }
+      const app = await controller.deliver({
+        'all.yaml': yaml(await boundClaim({ annotations }), configMap('a')),
+      })
+      await app.settled()
+      const uid = await uidOf(app, 'PersistentVolumeClaim', 'data')
+      await app.settled(await app.commit({ 'b.yaml': yaml(configMap('b')) }))
+      expect(await uidOf(app, 'PersistentVolumeClaim', 'data')).toBe(uid)
     },
   )
 

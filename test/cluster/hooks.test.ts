@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { createNamespace } from '../support/cluster.ts'
 import { useController } from '../support/controller.ts'
 import { argo, chart, configMap, deployment, job, service, yaml } from '../support/objects.ts'
 import { MANUAL, NO_RETRY } from '../support/test-app.ts'
@@ -262,6 +263,38 @@ describe.concurrent('a sync that does not end', () => {
     await eventually(async () =>
       expect((await app.events()).join('\n')).toContain(`superseded by ${revision}`),
     )
+  })
+
+  test.each([
+    ['is retrying', { limit: -1, backoff: { duration: '1h', maxDuration: '1h' } }, 'Running'],
+    ['has failed', { limit: 0 }, 'Failed'],
+  ])('D21: a commit that fixes only a hook runs it, when the sync %s', async (_name, retry, phase) => {
+    const files = (sandbox) => ({ 'all.yaml': yaml(hook('check', 'PostSync', sandbox), configMap('a')) })
+    const app = await controller.deliver(files({ 'exit-code': '1' }), { spec: { syncPolicy: { retry } } })
+    await app.until({ operationState: { phase, message: expect.stringContaining('unsuccessfully') } })
+    const revision = await app.commit(files({}))
+    await app.until({ operationState: { phase: 'Succeeded' }, history: [{ revision }] })
+  })
+
+  test('D22: a plain Job that becomes a hook is made again', async () => {
+    const app = await controller.deliver({ 'all.yaml': yaml(job({ name: 'migrate' })) })
+    await app.settled()
+    const { uid } = (await app.live('Job', 'migrate')).metadata
+    await app.settled(await app.commit({ 'all.yaml': yaml(hook('migrate', 'PreSync'), configMap('a')) }))
+    expect((await app.live('Job', 'migrate')).metadata.uid).not.toBe(uid)
+  })
+
+  test.each(['PreDelete', 'PostDelete'])('what holds every sync holds a %s hook too', async (phase) => {
+    const project = await controller.addProject({ signatureKeys: [{ keyID: '4AEE18F83AFDEB23' }] })
+    const files = { 'all.yaml': yaml(hook('unsigned', phase), configMap('a')) }
+    const app = await controller.deliver(files, {
+      spec: { project, destination: { namespace: await createNamespace('held') } },
+    })
+    await app.condition('SyncError', 'signatureKeys')
+    await eventually(async () => expect((await app.get()).metadata.finalizers).toHaveLength(2))
+    await app.startDeleting()
+    await app.condition('DeletionError', /may not run: signatureKeys/)
+    expect(await app.names('Job')).toEqual([])
   })
 
   test('D21: a hook that is executing is left to end first', async () => {

@@ -1,6 +1,6 @@
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
-import { APPROVED, DECLINED } from '../../dialects/argocd/deletion.ts'
+import { APPROVED, DECLINED, toAnswer } from '../../dialects/argocd/deletion.ts'
 import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
 import { specOf } from '../../dialects/argocd/readiness.ts'
 import { timestamp } from '../../manifest/object.ts'
@@ -16,9 +16,11 @@ export function confirmDeletion(name: string, flags: AppFlags & { keep?: boolean
     if (holds.length === 0) throw new Failure(`${app.metadata.name} is holding no deletion.`)
 
     // The controller's own time of the holds that were shown, so that the answer covers no later one and no clock is compared with another.
-    const at = timestamp(
-      Math.max(...holds.map(({ lastTransitionTime = '' }) => Date.parse(lastTransitionTime) || Date.now())),
+    const shown = Math.max(
+      ...holds.map(({ lastTransitionTime = '' }) => Date.parse(lastTransitionTime) || Date.now()),
     )
+    // A hold that has outlasted an answer was made again since, under the same words.
+    const at = timestamp((toAnswer(app)?.at ?? 0) < shown ? shown : Date.now())
     const annotations = flags.keep
       ? { [DECLINED]: at, [APPROVED]: null }
       : { [APPROVED]: at, [DECLINED]: null }

@@ -94,7 +94,7 @@ export function translate(
       (asked && !asked.value ? showProblems(asked.errors) : undefined) ??
       settings.problems[0] ??
       gapThat('holds') ??
-      (cycle && !operation
+      (cycle && !operation && !metadata.deletionTimestamp
         ? `${DEPENDS_ON} makes a cycle: ${cycle.join(' → ')}. Take one of these dependencies out`
         : undefined),
     window: toSyncWindow(
