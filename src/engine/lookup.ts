@@ -1,5 +1,5 @@
 // What a Delivery's charts may read: its own namespace, and the cluster-scoped kinds that it may deliver.
-import { messageOf, renderError } from '../delivery/failure.ts'
+import { messageOf, renderError, sourceError } from '../delivery/failure.ts'
 import { isSecret } from '../manifest/object.ts'
 import type { Lookup, Question } from '../render/lookup.ts'
 import type { SyncContext } from '../sync/context.ts'
@@ -28,7 +28,8 @@ export function lookupFor(scope: Scope): Lookup | undefined {
         )
         return { apiVersion, kind: `${kind}List`, metadata: {}, items: permitted }
       } catch (error) {
-        throw renderError(`${what}, which cannot be read: ${messageOf(error)}`, error)
+        // Like a source that does not answer, it is tried again soon.
+        throw sourceError(`${what}, which cannot be read: ${messageOf(error)}`)
       }
     },
   }

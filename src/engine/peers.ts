@@ -2,6 +2,7 @@
 import type { Delivery, DeliveryId } from '../delivery/delivery.ts'
 import { idOf } from '../manifest/object.ts'
 import type { Wanted } from '../plan/desired.ts'
+import { normalizeGitUrl } from '../source/git/url.ts'
 import type { Peers } from '../sync/context.ts'
 import { MultiMap } from '../system/multimap.ts'
 
@@ -24,6 +25,8 @@ export class Fleet {
   readonly #known = new Map<DeliveryId, Known>()
   readonly #wanters = new MultiMap<string, DeliveryId>()
   readonly #unsettled = new Map<DeliveryId, Unsettled>()
+  /** The repositories of each, and since when it has not been possible to render it. */
+  readonly #sources = new Map<DeliveryId, { urls: string[]; failingSince?: number }>()
   /** When each Delivery that is waiting for others began to. */
   readonly #waiting = new Map<DeliveryId, number>()
   #changes = 0
@@ -49,6 +52,10 @@ export class Fleet {
     const pending = this.#unsettled.get(id)
     if (pending && pending.change <= changes && pending.generation <= generation) this.#unsettled.delete(id)
 
+    const urls = delivery.inputs.map(({ source }) => normalizeGitUrl(source.url))
+    const failingSince = wanted ? undefined : (this.#sources.get(id)?.failingSince ?? Date.now())
+    this.#sources.set(id, { urls, failingSince })
+
     const digest = `${destination.server} ${wanted?.digest}`
     if (!wanted || this.#known.get(id)?.digest === digest) return
     this.#drop(id)
@@ -63,6 +70,7 @@ export class Fleet {
   forget(id: DeliveryId): void {
     this.#drop(id)
     this.#unsettled.delete(id)
+    this.#sources.delete(id)
   }
 
   /** It has no deletion waiting, so the next one starts a wait of its own. */
@@ -78,6 +86,16 @@ export class Fleet {
         const heir = [...this.#wanters.get(`${server} ${idOf(ref)}`)].find((other) => other !== id)
         const known = heir === undefined ? undefined : this.#known.get(heir)
         return heir === undefined || !known ? undefined : { name: nameOf(heir), mark: known.mark }
+      },
+      failing: (limitMs) => {
+        const own = this.#sources.get(id)
+        // If its own source is out of reach too, no commit has been seen that could have moved anything.
+        if (!own || own.failingSince !== undefined) return undefined
+        for (const [other, { urls, failingSince = -Infinity }] of this.#sources) {
+          if (Date.now() < failingSince + limitMs && urls.some((url) => own.urls.includes(url)))
+            return nameOf(other)
+        }
+        return undefined
       },
       behind: (limitMs) => {
         const now = Date.now()

@@ -24,12 +24,19 @@ export interface Peers {
   wanting: (ref: ObjectRef) => { name: string; mark: (object: KubeObject) => KubeObject } | undefined
   /** One that has changed and has yet to be rendered. None is waited for longer than the limit. */
   behind: (limitMs: number) => string | undefined
+  /** One that shares a repository, and has been failing to render for less than the limit. */
+  failing: (limitMs: number) => string | undefined
   /** Tells of the resource of a Delivery that has just been applied. */
   expect: (applied: KubeObject) => void
 }
 
 /** For a command, which deletes nothing. */
-export const NO_PEERS: Peers = { wanting: () => undefined, behind: () => undefined, expect: () => {} }
+export const NO_PEERS: Peers = {
+  wanting: () => undefined,
+  behind: () => undefined,
+  failing: () => undefined,
+  expect: () => {},
+}
 
 export type Verdict = Pick<Compared, 'state' | 'predicted' | 'judged' | 'changedBy' | 'counted' | 'problem'>
 

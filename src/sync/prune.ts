@@ -7,6 +7,8 @@ import type { Run } from './run.ts'
 
 /** A Delivery whose source cannot be reached must not stop every other from pruning. */
 const PEER_WAIT_MS = 30_000
+/** Time to outlast an outage, or to fix the commit that both moved an object and broke its new home. */
+const FAILING_PEER_WAIT_MS = 600_000
 
 export async function prune(ref: ObjectRef, run: Run, context: SyncContext): Promise<Outcome> {
   const { operation, staying } = run
@@ -67,7 +69,8 @@ async function waitForConfirmation(
 /** An object that has left this source may have moved to another's, which has yet to be rendered. */
 export function waitForPeers({ peers }: SyncContext): Wait | undefined {
   const behind = peers.behind(PEER_WAIT_MS)
-  return behind
-    ? { waitingFor: `${behind} to be rendered, in case it takes over what would be deleted`, pollMs: 100 }
-    : undefined
+  const peer = behind ?? peers.failing(FAILING_PEER_WAIT_MS)
+  if (!peer) return undefined
+  const waitingFor = `${peer} to be rendered, in case it takes over what would be deleted`
+  return { waitingFor, pollMs: behind ? 100 : 1000 }
 }

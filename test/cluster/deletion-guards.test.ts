@@ -108,6 +108,33 @@ describe.concurrent('objects that move', () => {
     },
   )
 
+  test('D7: and so does one whose new home the same commit breaks, once that is fixed', async () => {
+    const from = await controller.deliver(
+      {
+        'a/stay.yaml': yaml(configMap('stay')),
+        'a/move.yaml': yaml(configMap('move')),
+        'b/own.yaml': yaml(configMap('own')),
+      },
+      at('a'),
+    )
+    const to = await controller.deliver(from.repo, at('b', { destination: { namespace: from.namespace } }))
+    await Promise.all([from.settled(), to.settled()])
+    const uid = await uidOf(from, 'ConfigMap', 'move')
+
+    await from.commit({
+      'a/move.yaml': null,
+      'b/move.yaml': yaml(configMap('move')),
+      'b/typo.yaml': 'kind: [',
+    })
+    await to.condition('ComparisonError')
+    await from.refresh()
+    await from.waitingFor(`${to.name} to be rendered`)
+
+    const revision = await from.commit({ 'b/typo.yaml': null })
+    await Promise.all([from.settled(revision), to.settled(revision)])
+    expect([await uidOf(from, 'ConfigMap', 'move'), await ownerOf(from, 'move')]).toEqual([uid, to.name])
+  })
+
   test('D7: and so does one that moves to a child which the same commit creates', async () => {
     const parent = await controller.deliver({ 'top/move.yaml': yaml(configMap('move')) }, at('top'))
     await parent.settled()

@@ -5,7 +5,7 @@ import { tool } from '../../src/system/tools.ts'
 import { createNamespace, kubectl, uniqueName } from '../support/cluster.ts'
 import { useController } from '../support/controller.ts'
 import { createRepo } from '../support/git.ts'
-import { chart, configMap, crd, secret, yaml } from '../support/objects.ts'
+import { argo, chart, configMap, crd, job, secret, yaml } from '../support/objects.ts'
 import { startRegistry } from '../support/registry.ts'
 import { MANUAL } from '../support/test-app.ts'
 import { UNSTEADY_CHART } from '../support/unsteady-chart.ts'
@@ -201,14 +201,14 @@ describe.concurrent('generated values', () => {
   })
 
   test('they are stored before the first apply', async () => {
-    const app = await controller.deliver(UNSTEADY_CHART)
-    await app.settled()
-    const stored = (await controller.cluster.list('Secret', controller.namespace)).find(({ metadata }) =>
-      metadata.name.startsWith(`lading-generated-${app.name}`),
-    )
-    expect(Number(stored.metadata.resourceVersion)).toBeLessThan(
-      Number((await app.live('Secret', 'login')).metadata.resourceVersion),
-    )
+    const first = job({ name: 'first', ...argo({ hook: 'PreSync' }) }, { 'run-time': 'forever' })
+    const app = await controller.deliver({ ...UNSTEADY_CHART, 'templates/first.yaml': yaml(first) })
+    await app.waitingFor('completion of hook')
+    const stored = await controller.cluster.list('Secret', controller.namespace)
+    expect(
+      stored.filter(({ metadata }) => metadata.name.startsWith(`lading-generated-${app.name}`)),
+    ).toHaveLength(1)
+    expect(await app.names('Secret')).toEqual([])
     await app.delete()
   })
 
