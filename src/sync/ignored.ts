@@ -86,15 +86,14 @@ export async function respectIgnored(
   const { apiVersion, kind, metadata } = written
   const respectful = withoutPaths(object ?? written, absent) as KubeObject
   // Whatever is ignored, it is still this object.
-  return {
-    ...desired,
-    object: {
-      ...respectful,
-      apiVersion,
-      kind,
-      metadata: { ...respectful.metadata, name: metadata.name, namespace: metadata.namespace },
-    },
+  const sent = {
+    ...respectful,
+    apiVersion,
+    kind,
+    metadata: { ...respectful.metadata, name: metadata.name, namespace: metadata.namespace },
   }
+  // The record must not say that the source's values were applied, or a later sync would skip them.
+  return { ...desired, object: sent, fingerprint: context.fingerprint(sent) }
 }
 
 async function pathsIn(

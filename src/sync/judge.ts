@@ -78,7 +78,12 @@ async function askServer(desired: Desired, cached: KubeObject, context: SyncCont
   // An autoscaler may yet appear before the sync.
   const dropsCount = replicasOf(desired.object) === undefined && replicasOf(predicted) !== replicasOf(live)
   return {
-    verdict: { state: 'differs', predicted, ...(changedBy.length > 0 && { changedBy }) },
+    verdict: {
+      state: 'differs',
+      predicted,
+      judged: contentOf(live),
+      ...(changedBy.length > 0 && { changedBy }),
+    },
     autoscaler,
     plain: proposal.verb === 'apply' && !dropsCount ? { source: desired.object, proposal } : undefined,
   }
@@ -97,7 +102,8 @@ async function besidesIgnored(
   const proposal = respectful !== desired && (await propose(respectful, cached, { options }, context))
   if (!proposal) throw error
   const state = changesNothing(proposal) ? 'same' : 'differs'
-  return { verdict: { state, predicted: contentOf(proposal.predicted) }, autoscaler: proposal.autoscaler }
+  const [judged, predicted] = [proposal.live, proposal.predicted].map(contentOf)
+  return { verdict: { state, predicted, judged }, autoscaler: proposal.autoscaler }
 }
 
 /** Replacing also removes what others added, which is no more a difference for that. */

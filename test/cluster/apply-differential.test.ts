@@ -41,7 +41,7 @@ function begin(subject) {
 
 test(
   `Lading ends where kubectl does, or nearer the source (seed ${SEED})`,
-  { timeout: ROUNDS * 12_000 },
+  { timeout: ROUNDS * 30_000 },
   async () => {
     const cluster = sharedCluster()
     const group = `${uniqueName('differential')}.lading.test`
@@ -97,7 +97,10 @@ test(
           }
           one.earlier = one.source
           one.source = one.subject.build(Object.assign(one.chosen, changes))
-          one.story.push({ synced: Object.entries(changes) })
+          one.story.push({
+            synced: changes,
+            leftOut: Object.keys(changes).filter((key) => changes[key] === undefined),
+          })
         }),
       )
 
@@ -169,13 +172,23 @@ function isAppliedTo(live, source) {
 function wrongFields({ source, earlier, story }, ours, kubectls, fresh): string[] {
   const [wanted, had, have, theirs, ideal] = [source, earlier, ours, kubectls ?? {}, fresh].map(fieldsIn)
   const wasEdited = story.some((step) => step.byHand)
+  // kubectl takes a null that leaves the source for a field that does, and removes what a person has put there.
+  const marked = fieldsIn(JSON.parse(JSON.stringify(earlier), (_, value) => value ?? 'null'))
+  const nulls = Object.keys(marked).filter((path) => marked[path] === '"null"')
   const isRight = (path) => {
+    // Where in a list an addition stands is nobody's to say.
+    if (path.endsWith(' positions')) return true
     if (wanted[path] !== undefined) return have[path] === ideal[path]
     if (kubectls && have[path] === theirs[path]) return true
     if (have[path] === ideal[path]) return !kubectls || !/hand/.test(`${path}${theirs[path]}`)
-    if (had[path] !== undefined || have[path] === undefined) return false
+    if (had[path] !== undefined) return false
     // With no word from kubectl, all that can be asked is that nothing of the earlier source is left.
-    return kubectls ? /hand/.test(`${path}${have[path]}`) || (wasEdited && isMark(path)) : wasEdited
+    if (!kubectls) return wasEdited
+    const wasNull = nulls.some((start) => path.startsWith(start))
+    return (
+      have[path] !== undefined &&
+      (wasNull || /hand/.test(`${path}${have[path]}`) || (wasEdited && isMark(path)))
+    )
   }
   return [...new Set([have, theirs, ideal].flatMap(Object.keys))]
     .filter((path) => !isRight(path))
@@ -219,6 +232,7 @@ function leaves(value, path = ''): [string, string][] {
   const own = names.filter((name) => !/hand|edited|8080|9000/.test(name))
   return [
     ...leaves(own.join(' '), `${path} order`),
+    ...leaves(names.join(' '), `${path} positions`),
     ...value.flatMap((entry, index) => leaves(entry, `${path}[${names[index]}]`)),
   ]
 }

@@ -293,6 +293,20 @@ describe('maps and nulls', () => {
     expect((await lading.deliver(claim)).spec.storageClassName).toBe('standard')
   })
 
+  test('a map that is emptied does not become a null', async () => {
+    await lading.deliver(custom('Loose', 'emptied', { values: { a: 1 } }))
+    expect((await lading.deliver(custom('Loose', 'emptied', { values: {} }))).spec).toEqual({ values: {} })
+  })
+
+  test('a null puts a default back each time that it is edited', async () => {
+    const typed = (spec) => custom('Typed', 'default', { size: null, ...spec })
+    await lading.deliver(typed({ routes: null }))
+    for (const spec of [{ routes: null }, { routes: null, note: 'a' }, {}]) {
+      await lading.edit(typed(), { spec: { size: 7 } })
+      expect((await lading.deliver(typed(spec))).spec.size).toBe(1)
+    }
+  })
+
   test('a custom resource stores a null where its schema lets it, and otherwise drops the field', async () => {
     await lading.deliver(custom('Typed', 'nulls', { note: 'a', maybe: 'a', settings: { a: '1' } }))
     const typed = await lading.deliver(custom('Typed', 'nulls', { note: null, maybe: null, settings: {} }))

@@ -10,6 +10,7 @@ import { parseManifests } from '../../src/manifest/manifests.ts'
 import { toWanted } from '../../src/plan/desired.ts'
 import { fingerprinter } from '../../src/plan/fingerprint.ts'
 import { compare } from '../../src/sync/compare.ts'
+import { NO_PEERS } from '../../src/sync/context.ts'
 import { takeStep } from '../../src/sync/steps.ts'
 import { createNamespace, kubectl } from './cluster.ts'
 import { sharedCluster } from './live.ts'
@@ -83,7 +84,7 @@ export class Applier {
     })
     const take = (step) =>
       eventually(async () => {
-        const result = await takeStep(step, steps, operation, context)
+        const result = await takeStep(step, { steps, operation } as any, context)
         expect(result).not.toHaveProperty('waitingFor')
         return { ...result, before: step.compared }
       })
@@ -135,10 +136,11 @@ export class Applier {
     const context = {
       delivery: this.#delivery,
       cluster: { ...cluster, client: this.#counting(), rediscover: () => discover(this.#client.requests) },
-      record: { entries: this.#entries, save: async () => {} },
+      record: { entries: this.#entries, holds: {}, save: async () => {} },
       fingerprint: this.#fingerprint,
       judgements: this.#judgements,
       homeNamespace: 'argocd',
+      peers: NO_PEERS,
     }
     return { compared: await compare(wanted, context), context }
   }

@@ -11,12 +11,13 @@ export interface Cause {
 
 /** The API server has no code for this, only each kind's own words. */
 const CANNOT_CHANGE =
-  /\bimmutable\b(?![-"])|(?:may|must|can) ?not (?:be )?(?:change|modif|update)|updates to .* are forbidden|\boldSelf\b|can ?not be less than (?:previous|status)/i
+  /\bimmutable\b|(?:may|must|can) ?not (?:be )?(?:change|modif|update)|updates to .* are forbidden|\boldSelf\b|can ?not be less than (?:previous|status)/i
 const FIELDS_SHOWN = 5
 
 /** A cause with no field comes from an admission policy, which deleting the object must not get round. */
 export function isImmutable({ field, message = '' }: Cause): boolean {
-  return Boolean(field) && CANNOT_CHANGE.test(message)
+  // The message quotes the value, which could say anything.
+  return Boolean(field) && CANNOT_CHANGE.test(message.replaceAll(/"(?:[^"\\]|\\.)*"/g, ''))
 }
 
 /** The API server often names only `spec`. This narrows that to what was changed in it. */

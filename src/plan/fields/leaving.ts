@@ -4,7 +4,7 @@ import { dig } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { type Extra, extrasOf, survivesIn, valueAt } from './extras.ts'
 import { type FieldSet, type Holding, isByHand, union, within } from './field-set.ts'
-import { isCustom } from './nulls.ts'
+import { hasStrayNull, isCustom } from './nulls.ts'
 import { fieldsOf, firstOfKey, type Layout } from './parts.ts'
 
 /** What is known of how a live object came to be as it is. */
@@ -19,6 +19,7 @@ export interface History {
 }
 
 export interface Sorted {
+  source: KubeObject
   leaving: Extra[]
   staying: Extra[]
   /** Those that stay because another manager applies them. Nothing removes these. */
@@ -50,7 +51,7 @@ export function sortExtras(live: KubeObject, source: KubeObject, history: Histor
   const byHand = heldBy((holding) => isByHand(holding) || isOurs(holding))
   const protectedFields = heldBy((holding) => holding.applied && !isByHand(holding) && !isOurs(holding))
 
-  const sorted: Sorted = { leaving: [], staying: [], protectedFields }
+  const sorted: Sorted = { source, leaving: [], staying: [], protectedFields }
   for (const extra of extrasOf(contentOf(live), source, layout)) {
     const leaves =
       !within(protectedFields, extra.names) &&
@@ -61,9 +62,13 @@ export function sortExtras(live: KubeObject, source: KubeObject, history: Histor
 }
 
 /** Whether an answer from the API server removed and kept the very fields that it should. */
-export function isBorneOut({ leaving, staying }: Sorted, answer: KubeObject, layout: Layout): boolean {
+export function isBorneOut(
+  { source, leaving, staying }: Sorted,
+  answer: KubeObject,
+  layout: Layout,
+): boolean {
   const survives = (extra: Extra): boolean => survivesIn(answer, extra, layout)
-  return !leaving.some(survives) && staying.every(survives)
+  return !leaving.some(survives) && staying.every(survives) && !hasStrayNull(answer, source)
 }
 
 /** Server-side apply leaves such a field to any other manager that holds it: a former tool, or whoever edited it. */

@@ -1,4 +1,4 @@
-import { isMap, type Json } from '../../manifest/json.ts'
+import { dig, isMap, type Json } from '../../manifest/json.ts'
 import { groupOf, type KindRef, type KubeObject, type Metadata } from '../../manifest/object.ts'
 
 const BUILT_IN_GROUP = new RegExp(
@@ -18,6 +18,14 @@ export function withoutIdleNulls(source: KubeObject): KubeObject {
   return isCustom(source)
     ? { ...source, metadata: withoutNulls(source.metadata) as Metadata }
     : (withoutNulls(source) as KubeObject)
+}
+
+/** Server-side apply stores a null in a custom resource for a map or a list that it has just emptied. */
+export function hasStrayNull(stored: Json | undefined, source: Json | undefined): boolean {
+  if (typeof source !== 'object' || source === null) return false
+  return (
+    stored === null || Object.entries(source).some(([key, child]) => hasStrayNull(dig(stored, key), child))
+  )
 }
 
 function withoutNulls(value: Json): Json {
