@@ -23,6 +23,8 @@ export interface Recipe {
   helmRepositories?: Labels
   /** Where the overrides were written, for messages. */
   origins?: { parameters?: string; images?: string }
+  /** Overrides that were written and never reach the tool. */
+  discarded?: { name: string; origin: string; message: string }[]
 }
 
 /** A path in this tree, a URL, or a path from the root of the input that has this name. */

@@ -27,7 +27,13 @@ export class OverrideCheck {
       .filter(({ request, tool }) => hasOverrides(request.recipe, tool))
     const key =
       tested.length > 0
-        ? digestOf(tested.map(({ generation, request }) => [generation.inputKey, request.recipe.origins]))
+        ? digestOf(
+            tested.map(({ generation, request }) => [
+              generation.inputKey,
+              request.recipe.origins,
+              request.recipe.discarded,
+            ]),
+          )
         : undefined
     if (this.#running?.key !== key) this.stop()
     if (record.overrides?.key !== key) record.overrides = this.#running?.findings

@@ -20,6 +20,11 @@ export interface RemovalFacts {
 
 const SYSTEM_NAMESPACES = new Set(['default', 'kube-system', 'kube-public', 'kube-node-lease'])
 
+export function isVitalNamespace(object: KubeObject, homeNamespace: string | undefined): boolean {
+  const { name } = object.metadata
+  return isNamespace(object) && (SYSTEM_NAMESPACES.has(name) || name === homeNamespace)
+}
+
 /** Proof that a Delivery applied this very object: the record has its UID, or its mark names it. */
 export function isOurs(live: KubeObject, entry: Entry | undefined, rules: Rules): boolean {
   if (rules.hintsOf(live).unowned) return false
@@ -38,16 +43,14 @@ export function isOurs(live: KubeObject, entry: Entry | undefined, rules: Rules)
 export function planRemoval(live: KubeObject, facts: RemovalFacts): Removal {
   const { delivery, entry, occasion, homeNamespace } = facts
   const { rules } = delivery
-  const { name, uid } = live.metadata
+  const { uid } = live.metadata
   const keep = (reason: string): Removal => ({ action: 'keep', reason })
 
   if (!uid || !isOurs(live, entry, rules)) return keep('not ours')
   const refusal = rules.refusal(refOf(live))
   if (refusal) return keep(refusal)
   if (occasion === 'cascade' && idOf(live) === delivery.id) return keep('already being deleted')
-  if (isNamespace(live) && (SYSTEM_NAMESPACES.has(name) || name === homeNamespace)) {
-    return keep('the cluster or Lading needs this namespace')
-  }
+  if (isVitalNamespace(live, homeNamespace)) return keep('the cluster or Lading needs this namespace')
   const options = { ...facts.options, ...rules.hintsOf(live).options }
   const wish = occasion === 'prune' ? options.onPrune : options.onCascade
   if (wish === 'keep') return keep(occasion === 'prune' ? 'no prune' : 'no delete')

@@ -37,6 +37,7 @@ export class Checkout {
   readonly #sources: Workshop['sources']
   readonly #commits = new Map<string, Promise<Snapshot>>()
   #onDisk: Promise<Snapshot> | undefined
+  #toBeCommitted: Promise<Snapshot> | undefined
 
   /** The sources must allow local repositories. */
   constructor(root: string, sources: Workshop['sources']) {
@@ -47,6 +48,20 @@ export class Checkout {
 
   onDisk(): Promise<Snapshot> {
     return (this.#onDisk ??= folderSnapshot(this.root))
+  }
+
+  /** Without what Git ignores, such as the archives that `helm dependency build` leaves. */
+  toBeCommitted(): Promise<Snapshot> {
+    return (this.#toBeCommitted ??= this.#ask(
+      '-C',
+      this.root,
+      'ls-files',
+      '-z',
+      '--others',
+      '--ignored',
+      '--exclude-standard',
+      '--directory',
+    ).then((ignored = '') => folderSnapshot(this.root, ignored.split(/\/?\0/))))
   }
 
   at(commit: string): Promise<Snapshot> {

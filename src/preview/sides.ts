@@ -73,7 +73,8 @@ export class Sides {
     this.#mappings.set(repositoryKey(url), async (source, side) => {
       this.#wasUsed = true
       const names = source.type === 'git' ? pinOf(source, opened) : undefined
-      if (!names) return below(await (side === 'base' ? checkout.at(baseCommit) : checkout.onDisk()), path)
+      if (!names)
+        return below(await (side === 'base' ? checkout.at(baseCommit) : checkout.toBeCommitted()), path)
 
       this.notes.add(
         `sources that follow ${source.revision} of ${redactUrl(source.url)} do not see the working tree`,

@@ -45,6 +45,7 @@ export class Inputs {
   readonly #files = new Map<string, InputFile>()
   readonly #links = new Map<string, string>()
   readonly #folders = new Set<string>()
+  readonly #bystanders = new Set<string>()
   /** Where the content of a placed file really is. */
   readonly #placed = new Map<string, () => Promise<Buffer>>()
   readonly #whole: Whole
@@ -139,6 +140,7 @@ export class Inputs {
 
   /** Makes a file part of the render without fetching it. */
   add(file: InputFile): void {
+    this.#bystanders.delete(file.path)
     if (this.#files.has(file.path)) return
     this.#files.set(file.path, file)
     this.#whole.bytes += file.size
@@ -148,6 +150,11 @@ export class Inputs {
     if (this.#whole.bytes > MAX_INPUT_BYTES) {
       throw pastLimit(`${file.path}: the render reads more than ${MAX_INPUT_BYTES / MIB} MiB`)
     }
+  }
+
+  /** Says that the tool is given this file and has no known use for it. Adding it again takes that back. */
+  markBystander(file: InputFile): void {
+    this.#bystanders.add(file.path)
   }
 
   /**
@@ -175,13 +182,17 @@ export class Inputs {
   }
 
   /** Names the files and links. The walk is sequential, so their order follows from their content. */
-  digest(): string {
-    const hash = createHash('sha256')
-    for (const { root, files, links } of this.all) {
-      for (const { path, digest } of files.values()) hash.update(`file\0${root}/${path}\0${digest}\0`)
-      for (const [path, target] of links) hash.update(`link\0${root}/${path}\0${target}\0`)
+  digests(): { used: string; bystanders: string } {
+    const [used, bystanders] = [createHash('sha256'), createHash('sha256')]
+    for (const inputs of this.all) {
+      const { root, files, links } = inputs
+      for (const { path, digest } of files.values()) {
+        const hash = inputs.#bystanders.has(path) ? bystanders : used
+        hash.update(`file\0${root}/${path}\0${digest}\0`)
+      }
+      for (const [path, target] of links) used.update(`link\0${root}/${path}\0${target}\0`)
     }
-    return hash.digest('hex')
+    return { used: used.digest('hex'), bystanders: bystanders.digest('hex') }
   }
 
   #count(lookups: number): void {

@@ -59,7 +59,8 @@ export async function prepareRender({
 
   const tool = chooseTool(recipe, inputs.list(folder))
   const walked = await RENDERERS[tool]({ ...request, inputs, folder, fetch }).catch(asRenderError)
-  return withKeys(tool, recipe, inputs.digest(), walked)
+  const { used, bystanders } = inputs.digests()
+  return withKeys(tool, recipe, used, { ...walked, circumstances: [walked.circumstances, bystanders] })
 }
 
 function withKeys(tool: Tool, recipe: Recipe, files: string, walked: Walked): PreparedRender {

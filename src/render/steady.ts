@@ -67,13 +67,16 @@ export async function renderSteadily(
 
   // With `lookup`, a chart that another tool installed looks steady. Only without it does it show what it makes up.
   const blind = liveOf && found.length > 0 ? await renderBlind(folded) : undefined
+  const before =
+    applied?.manifests ?? earlier.flatMap((other) => other.manifests).concat(blind?.manifests ?? [])
   const manifests = [
     ...first,
-    ...withheld(
+    ...(await withheld(
       first,
       found,
-      applied?.manifests ?? earlier.flatMap((other) => other.manifests).concat(blind?.manifests ?? []),
-    ),
+      before,
+      async () => blind?.manifests ?? (await unlessFailed(folded({}))),
+    )),
   ]
   generated.push(...(applied?.generated ?? []), ...(blind?.generated ?? []))
 
@@ -95,27 +98,40 @@ export async function renderSteadily(
 }
 
 async function renderBlind(run: Run): Promise<Pick<Generation, 'manifests' | 'generated'> | undefined> {
-  try {
-    const [first, second] = await Promise.all([run({}), run({ skewClock: true })])
-    return { manifests: first, generated: varyingFields(first, second) }
-  } catch (error) {
-    // A chart that cannot do without what it looks up was not installed without it.
-    if (error instanceof Failure) return undefined
-    throw error
-  }
+  // A chart that cannot do without what it looks up was not installed without it.
+  const both = await unlessFailed(Promise.all([run({}), run({ skewClock: true })]))
+  return both && { manifests: both[0], generated: varyingFields(...both) }
 }
 
-/** Some charts render an object only if `lookup` does not find it. Pruning it would make them render it again, with new values. */
-function withheld(rendered: Manifest[], found: KubeObject[], before: Manifest[]): Manifest[] {
-  const isAmong = (objects: KubeObject[], { metadata, ...object }: KubeObject): boolean =>
-    objects.some(
-      (other) =>
-        other.metadata.name === metadata.name &&
-        groupKindOf(other) === groupKindOf(object) &&
-        (other.metadata.namespace ?? metadata.namespace) === (metadata.namespace ?? other.metadata.namespace),
-    )
+function unlessFailed<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => (error instanceof Failure ? undefined : Promise.reject(error)))
+}
+
+/**
+ * Some charts render an object only if `lookup` does not find it. Pruning it would make them render it again, with
+ * new values. One that the chart would not render even then has really left it.
+ */
+async function withheld(
+  rendered: Manifest[],
+  found: KubeObject[],
+  before: Manifest[],
+  whenNothingIsFound: () => Promise<Manifest[] | undefined>,
+): Promise<Manifest[]> {
   const have = rendered.map(({ object }) => object)
-  return before.filter(({ object }) => isAmong(found, object) && !isAmong(have, object) && have.push(object))
+  const missing = before.filter(
+    ({ object }) => isAmong(found, object) && !isAmong(have, object) && have.push(object),
+  )
+  const blind = missing.length > 0 ? (await whenNothingIsFound())?.map(({ object }) => object) : undefined
+  return blind ? missing.filter(({ object }) => isAmong(blind, object)) : missing
+}
+
+function isAmong(objects: KubeObject[], { metadata, ...object }: KubeObject): boolean {
+  return objects.some(
+    (other) =>
+      other.metadata.name === metadata.name &&
+      groupKindOf(other) === groupKindOf(object) &&
+      (other.metadata.namespace ?? metadata.namespace) === (metadata.namespace ?? other.metadata.namespace),
+  )
 }
 
 function withValuesOf(applied: Manifest[], manifests: Manifest[], fields: Field[]): Manifest[] {

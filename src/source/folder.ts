@@ -1,6 +1,6 @@
 import { closeSync, constants, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs'
 import { readFile, realpath, stat } from 'node:fs/promises'
-import { join } from 'node:path'
+import { join, posix } from 'node:path'
 import { type Failure, sourceError } from '../delivery/failure.ts'
 import type { Snapshot, Tree, TreeEntry } from '../delivery/source.ts'
 import { blobHash, blobId, inByteOrder, notAFile, splitPath } from './files.ts'
@@ -13,8 +13,8 @@ const LOCAL_REVISION = 'local'
 // A file may have been swapped for a link or a pipe since it was looked at.
 const READ_FLAGS = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
 
-/** A local folder as it is on disk, with uncommitted changes and without `.git`. */
-export async function folderSnapshot(dir: string): Promise<Snapshot> {
+/** A local folder as it is on disk, with uncommitted changes, and without `.git` and the `hidden` paths. */
+export async function folderSnapshot(dir: string, hidden: string[] = []): Promise<Snapshot> {
   const found = await stat(dir).catch(() => undefined)
   if (!found?.isDirectory()) throw sourceError(`${dir} is not a folder. Check the path.`)
   const root = await realpath(dir)
@@ -22,17 +22,19 @@ export async function folderSnapshot(dir: string): Promise<Snapshot> {
     env: { GIT_DIR: join(root, '.git') },
   }).catch(() => undefined)
   const revision = head?.exitCode === 0 ? head.stdout.toString().trim() : LOCAL_REVISION
-  return { revision, tree: new FolderTree(root) }
+  return { revision, tree: new FolderTree(root, new Set(hidden)) }
 }
 
 /** Looks at the disk only when asked, and holds to its first answer. */
 class FolderTree implements Tree {
   readonly #root: string
+  readonly #hidden: Set<string>
   readonly #entries = new Map<string, TreeEntry | undefined>([['', { type: 'directory' }]])
   readonly #names = new Map<string, Set<string>>()
 
-  constructor(root: string) {
+  constructor(root: string, hidden: Set<string>) {
     this.#root = root
+    this.#hidden = hidden
   }
 
   entry(path: string): TreeEntry | undefined {
@@ -70,7 +72,7 @@ class FolderTree implements Tree {
       this.#names.get(directory) ??
       new Set(
         this.#onDisk(directory, (folder) => readdirSync(folder, { withFileTypes: true }))
-          .filter((item) => item.name !== '.git')
+          .filter((item) => item.name !== '.git' && !this.#hidden.has(posix.join(directory, item.name)))
           .filter((item) => item.isFile() || item.isDirectory() || item.isSymbolicLink())
           .map((item) => item.name),
       )

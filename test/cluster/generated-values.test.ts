@@ -221,6 +221,33 @@ describe.concurrent('generated values', () => {
     await app.delete()
   })
 
+  test('an object that the chart still looks up, and no longer renders, is pruned', async () => {
+    const template = `{{- $old := lookup "v1" "Secret" .Release.Namespace "old" }}\n{{- if .Values.wanted }}\n${yaml(secret('old', { key: 'x' }))}{{- end }}`
+    const app = await controller.deliver(
+      chart('c', {
+        'templates/old.yaml': template,
+        'templates/c.yaml': yaml(configMap('c')),
+        'values.yaml': 'wanted: true',
+      }),
+    )
+    await app.settled()
+    await app.settled(await app.commit({ 'values.yaml': 'wanted: false' }))
+    expect(await app.names('Secret')).toEqual([])
+  })
+
+  test("another environment's values in the chart's folder rotate nothing", async () => {
+    const app = await controller.deliver(
+      chart('c', {
+        'templates/s.yaml': yaml(secret('s', { key: '{{ randAlpha 8 }}' })),
+        'values-dev.yaml': 'a: 1',
+      }),
+    )
+    await app.settled()
+    const before = await app.live('Secret', 's')
+    await app.settled(await app.commit({ 'values-dev.yaml': 'a: 2', 'README.md': 'Read me' }))
+    expect(await app.live('Secret', 's')).toEqual(before)
+  })
+
   test('an object that a chart renders only while it is absent is not pruned, and a random name stays', async () => {
     const once = `{{- if not (lookup "v1" "Secret" .Release.Namespace "once") }}\n${yaml(secret('once', { key: '{{ randAlpha 8 }}' }))}{{- end }}`
     const named = yaml(configMap('run-{{ randAlpha 5 | lower }}', { colour: '{{ .Values.colour }}' }))

@@ -95,6 +95,11 @@ describe.concurrent('lading diff', () => {
         configMap('a'),
         configMap('b', {}, argo({ 'sync-options': 'Prune=false' })),
         crd('x.test', 'Thing'),
+        ...['kube-system', 'team'].map((name) => ({
+          apiVersion: 'v1',
+          kind: 'Namespace',
+          metadata: { name },
+        })),
       ),
       'manual/a.yaml': yaml(configMap('c'), configMap('moves')),
       'cascaded/a.yaml': yaml(configMap('d')),
@@ -117,6 +122,8 @@ describe.concurrent('lading diff', () => {
       a: expect.stringContaining('pruning is on'),
       b: expect.stringContaining('a sync option'),
       'things.x.test': expect.stringContaining('never deleted'),
+      'kube-system': expect.stringContaining('stays in the cluster'),
+      team: expect.stringContaining("holds others' objects"),
       c: expect.stringContaining('pruning is off'),
       moves: expect.stringContaining('fresh now delivers it'),
       d: expect.stringContaining('finalizer cascades'),
@@ -126,6 +133,17 @@ describe.concurrent('lading diff', () => {
       'added',
       'removed',
       'removed',
+    ])
+  })
+
+  test('what Git ignores is no change', async () => {
+    const repo = await checkout({ ...WEB, '.gitignore': 'scratch*\n' })
+    await edit(repo.dir, {
+      'web/scratch.yaml': yaml(configMap('ignored')),
+      'web/new.yaml': yaml(configMap('new')),
+    })
+    expect((await diff(repo.dir)).apps.web.changes.map(({ object }) => object)).toEqual([
+      '/ConfigMap/prod/new',
     ])
   })
 

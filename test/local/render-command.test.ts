@@ -140,6 +140,37 @@ describe.concurrent('lading render, in a checkout', () => {
     return { ...result, items: result.stdout ? JSON.parse(result.stdout).items : undefined }
   }
 
+  test.each([
+    [
+      chart('c', { 'templates/t.yaml': yaml(configMap('c', { a: '{{ .Values.a }}{{ .Values.b }}' })) }),
+      'helm: {parameters: [{name: a, value: x}], paramters: []}',
+      {
+        helm: {
+          parameters: [
+            { name: 'a', value: 'x' },
+            { name: 'b', value: 'y' },
+          ],
+        },
+      },
+      [/"helm.paramters" is no field/, /"b" from the Application's helm.parameters is not used/],
+    ],
+    [
+      { 'kustomization.yaml': 'resources: [c.yaml]', 'c.yaml': yaml(configMap('c')) },
+      'kustomize: {images: []}',
+      { kustomize: { images: ['host.test:5000/a:1', 'b:1=c:2'] } },
+      [/"host.test:5000\/a" from/, /"b" from .* replaces the whole list/],
+    ],
+  ])('--lint names what an override file discards: %#', async (files, override, source, messages) => {
+    const app = application('shop', { source })
+    const { stderr, exitCode } = await renderIn(
+      { 'app.yaml': yaml(app), ...within('shop', { ...files, '.argocd-source.yaml': override }) },
+      'app.yaml',
+      '--lint',
+    )
+    expect(stderr.trim().split('\n')).toEqual(messages.map((message) => expect.stringMatching(message)))
+    expect(exitCode).toBe(1)
+  })
+
   test('follows apps of apps through a cycle, and says what it does not follow', async () => {
     const set = { apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', metadata: { name: 'many' } }
     const { items, stderr, exitCode } = await renderIn(

@@ -91,6 +91,19 @@ test('every file read changes the key, and no other does', async () => {
   expect(await keyedPaths(shop, prod)).toEqual(Object.keys(read))
 })
 
+test('a file that no template can want changes the cache key, and releases no generated value', async () => {
+  const bystanders = { 'app/README.md': '', 'app/.tool.yaml': '', 'app/values-dev.yaml': '' }
+  const files = { ...values, 'app/values-prod.yaml': '', ...bystanders }
+  const recipe = { helm: { valueFiles: ['values-prod.yaml'] } }
+  expect(await keyedPaths(files, recipe)).toEqual([...Object.keys(values), 'app/values-prod.yaml'])
+  expect(await keyedPaths({ ...showing('.Files.Glob "*"'), ...bystanders })).toEqual([
+    ...Object.keys(values),
+    'app/values-dev.yaml',
+  ])
+  const [before, after] = [await prepare(files), await prepare({ ...files, 'app/README.md': 'more' })]
+  expect(after.cacheKey).not.toBe(before.cacheKey)
+})
+
 test('capabilities change only the cache key, and only if the chart sees them', async () => {
   const [before, after] = [['v1'], ['v1', 'a.test/v1']].map((apiVersions) => ({
     kubeVersion: '1.30.0',
@@ -212,6 +225,22 @@ test.each([
   [{}, { valueFiles: ['ftp://me:hunter2@values.test/a'] }, 'only http and https are fetched'],
   [{ 'app/a.yaml': 'a: b\nc: *hunter2' }, { valueFiles: ['a.yaml'] }, 'app/a.yaml:2: invalid YAML'],
   [{}, { values: 'a: *hunter2' }, 'inline values:1: invalid YAML'],
+  ...['*hunter2', '{{"{"}}{hunter2}}', '{[hunter2]: a}', '!!int hunter2'].map((value) => [
+    { 'app/templates/b.yaml': `${configMap('b')}data:\n  a: ${value}\n` },
+    {},
+    'app/templates/b.yaml',
+  ]),
+  [
+    {
+      'app/Chart.yaml': chartYaml(
+        'shop',
+        'dependencies: [{name: db, version: 2.x, repository: "file://../db"}]',
+      ),
+      'db/Chart.yaml': chartYaml('db'),
+    },
+    {},
+    'must be of version 2.x, and db/Chart.yaml says 1.0.0',
+  ],
   [{}, { values: 'hunter2' }, 'inline values: Helm cannot read this'],
   [{}, { parameters: [{ name: 'a', value: '{a},hunter2}' }] }, 'a parameter cannot be read'],
   [{}, { parameters: [{ name: 'a', value: 'hunter2\0' }] }, 'zero byte'],

@@ -43,8 +43,9 @@ export function decode<T>(schema: z.ZodType<T>, input: Json | undefined, at: Fie
 }
 
 /** Spells field names as the schema does, as Go's decoder ignores their case. Keys in users' own maps are left. */
-export function inSchemaCase(schema: z.ZodType, input: Json): Json {
-  return conform(input, toOpenApi(schema), { at: [], unknown: [], anyCase: true }) ?? null
+export function inSchemaCase(schema: z.ZodType, input: Json): { value: Json; unknown: FieldPath[] } {
+  const unknown: FieldPath[] = []
+  return { value: conform(input, toOpenApi(schema), { at: [], unknown, anyCase: true }) ?? null, unknown }
 }
 
 export function showPath(path: FieldPath): string {

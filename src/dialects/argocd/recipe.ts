@@ -29,7 +29,7 @@ export async function toRecipe(
   if (written.ref && !written.path && !written.chart) return undefined
   // A chart's tree is the chart itself, whatever `path` says.
   const placed = isChart(written) ? { ...written, path: '.' } : written
-  const { source, origins } = await withOverrides(placed, builder.instance, snapshot.tree)
+  const { source, origins, discarded } = await withOverrides(placed, builder.instance, snapshot.tree)
   const environment = buildEnvironment(builder, written, snapshot.revision)
   const fill: Expand = (text) => expand(text, environment)
   const locate = (entry: string): FileReference => toFileReference(entry, environment, settings)
@@ -49,6 +49,7 @@ export async function toRecipe(
       ),
     ),
     origins,
+    discarded,
   }
 }
 

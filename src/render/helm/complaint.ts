@@ -28,6 +28,13 @@ function withoutValues(message: string): string {
   }
   return message
     .replace(SCHEMA_VIOLATION, (_, place: string, violation: string) => place + withoutValue(violation))
+    .replace(/unknown anchor '.*' referenced/s, 'a value starts with * and is no alias, so it needs quotes')
+    .replace(
+      /(invalid map key|unsupported map key of type)\b.*/s,
+      'a map or a list is used as a key, so a value needs quotes',
+    )
+    .replace(/(cannot decode \S+) `.*`( as a \S+)/s, '$1$2')
+    .replace(/(cannot unmarshal !!\w+) `.*`/s, '$1')
     .replace(/(type mismatch on [^:]+): .*/s, '$1: its values must be a map')
 }
 

@@ -37,15 +37,28 @@ export async function addDependencies(job: Job, chart: ChartFiles): Promise<Arch
     .filter(({ name }) => !unpacked.includes(name) && !hasArchive(chart, name))
     .map((dependency) => pinned(dependency, locked))
   const distinct = [
-    ...new Map(missing.map((dependency) => [JSON.stringify(dependency), dependency])).values(),
+    ...new Map(
+      missing.map((dependency) => [
+        [dependency.name, dependency.version, dependency.repository].join(' '),
+        dependency,
+      ]),
+    ).values(),
   ]
 
   // Fetched together, and added in order so that the key does not depend on which answers first.
-  const places = await Promise.all(distinct.map((dependency) => locate(dependency, job)))
+  const places = await Promise.all(
+    distinct.map(async (dependency) => ({ ...dependency, ...(await locate(dependency, job)) })),
+  )
   const archives: Archives = new Map()
-  for (const [index, { name, open }] of places.entries()) {
+  for (const [index, { name, range, repository, open }] of places.entries()) {
     const { inputs, folder } = open()
     const files = await addChartFiles(inputs, folder)
+    const actual = textAt(await describedIn(inputs, files.get('Chart.yaml')), 'version') ?? ''
+    if (repository.startsWith('file://') && range !== '*' && !highestMatch(range, [actual])) {
+      throw renderError(
+        `${joinPath(job.folder, 'Chart.yaml')}: the dependency "${name}" must be of version ${range}, and ${joinPath(folder, 'Chart.yaml')} says ${actual}`,
+      )
+    }
     archives.set(`charts/${name.replaceAll(/[^\w-]/g, '-')}-fetched-${index}.tgz`, () =>
       packChart(inputs, files),
     )
@@ -81,10 +94,10 @@ function hasArchive(chart: ChartFiles, name: string): boolean {
 }
 
 /** In a dependency even `1.2` is a range. The lock's version is taken while it still fits. */
-function pinned(dependency: Dependency, locked: Dependency[]): Dependency {
+function pinned(dependency: Dependency, locked: Dependency[]): Dependency & { range: string } {
   const range = dependency.version.replace(/^v?\d+(?:\.\d+)?$/, '$&.x') || '*'
   const candidates = locked.filter(({ name }) => name === dependency.name).map(({ version }) => version)
-  return { ...dependency, version: highestMatch(range, candidates) ?? range }
+  return { ...dependency, range, version: highestMatch(range, candidates) ?? range }
 }
 
 async function locate(

@@ -17,7 +17,8 @@ const MAX_RENDERS = 60
 /** Values files hold many more keys, and whoever asks for them is waiting for the answer. */
 const MAX_RENDERS_WITH_VALUES = 200
 
-export function hasOverrides({ helm, kustomize }: Recipe, tool: Tool): boolean {
+export function hasOverrides({ helm, kustomize, discarded }: Recipe, tool: Tool): boolean {
+  if (discarded?.length) return true
   if (tool === 'helm') return Boolean(helm.parameters?.length || helm.fileParameters?.length)
   return tool === 'kustomize' && Boolean(kustomize.images?.length)
 }
@@ -35,6 +36,11 @@ export async function findIneffectiveOverrides(
 ): Promise<Findings> {
   const renders = new Renders(request, options, valuesKeys ? MAX_RENDERS_WITH_VALUES : MAX_RENDERS)
   const { tool } = await prepareRender(renders.request)
-  if (tool === 'helm') return checkHelm(renders, valuesKeys)
-  return tool === 'kustomize' ? checkKustomize(renders) : { ineffective: [], unchecked: [] }
+  const { ineffective = [], unchecked = [] } =
+    tool === 'helm'
+      ? await checkHelm(renders, valuesKeys)
+      : tool === 'kustomize'
+        ? await checkKustomize(renders)
+        : {}
+  return { ineffective: [...(request.recipe.discarded ?? []), ...ineffective], unchecked }
 }

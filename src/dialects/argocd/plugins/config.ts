@@ -57,7 +57,7 @@ export async function readConfigs(file: string): Promise<PluginConfig[]> {
 }
 
 function toConfig({ value, line }: YamlDocument, text: string, file: string): PluginConfig {
-  const { value: decoded, errors } = decode(schema, inSchemaCase(schema, value))
+  const { value: decoded, errors } = decode(schema, inSchemaCase(schema, value).value)
   if (!decoded) throw new ManifestError(file, lineOf(errors[0]?.path ?? [], text, line), showProblems(errors))
 
   const { metadata, spec } = decoded
