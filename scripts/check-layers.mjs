@@ -14,6 +14,9 @@ const ORDER = [
   'source',
   'render',
   'health',
+  'diagnose',
+  'evidence',
+  'check',
   'plan',
   'sync',
   'engine',
@@ -24,7 +27,7 @@ const ORDER = [
   'cli',
 ]
 // These decide; they are handed their facts and so need none of Node's I/O.
-const PURE = new Set(['manifest', 'delivery', 'health', 'plan'])
+const PURE = new Set(['manifest', 'delivery', 'health', 'diagnose', 'plan'])
 const PURE_BUILTINS = new Set(['node:crypto', 'node:path', 'node:util'])
 
 const src = process.argv[2] ?? fileURLToPath(new URL('../src', import.meta.url))

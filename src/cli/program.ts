@@ -1,3 +1,6 @@
+import { addCheckCommand } from './check/program.ts'
+import { addHealthCommand } from './health-program.ts'
+import { addWhyCommands } from './why/program.ts'
 // The commands and their flags. Each command's code is loaded only when it runs.
 import { Command, Option } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
@@ -89,6 +92,9 @@ export function createProgram(): Command {
 
   addAppCommands(program.command('app').description('List, create, sync, compare and delete Applications'))
   addPreviewCommands(program)
+  addWhyCommands(program)
+  addCheckCommand(program)
+  addHealthCommand(program)
 
   return program
 }

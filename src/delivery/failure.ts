@@ -1,5 +1,4 @@
-/** The causes that scripts can tell apart. */
-export type CauseCode = 'SourceError' | 'RenderError' | 'MissingCRD' | 'MissingNamespace' | 'AdmissionDenied'
+import type { CauseCode } from './cause.ts'
 
 /**
  * Something that a user can put right, as opposed to a bug in Lading. The message says what failed,

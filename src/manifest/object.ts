@@ -81,6 +81,11 @@ export function describe(subject: KubeObject | ObjectRef): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`
 }
 
+export function describeId(id: ObjectId): string {
+  const [, kind = '', namespace = '', ...name] = id.split('/')
+  return describe({ apiVersion: '', kind, namespace, name: name.join('/') })
+}
+
 export function isCrd(kind: KindRef): boolean {
   return groupKindOf(kind) === 'apiextensions.k8s.io/CustomResourceDefinition'
 }

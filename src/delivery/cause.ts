@@ -1,0 +1,58 @@
+import type { ObjectId } from '../manifest/object.ts'
+
+/** The causes that scripts can tell apart. */
+export type CauseCode =
+  | 'ImageNotFound'
+  | 'ImagePullDenied'
+  | 'InvalidImageName'
+  | 'RegistryUnreachable'
+  | 'CrashLoop'
+  | 'OutOfMemory'
+  | 'ProbeFailing'
+  | 'MissingConfig'
+  | 'Unschedulable'
+  | 'VolumeUnbound'
+  | 'PodRejected'
+  | 'JobFailed'
+  | 'MissingCRD'
+  | 'MissingNamespace'
+  | 'NoAddress'
+  | 'AdmissionDenied'
+  | 'FieldFight'
+  | 'StuckFinalizer'
+  | 'SourceError'
+  | 'RenderError'
+  | 'IneffectiveOverride'
+
+/** Why something is failing, or would fail. Its text holds no secret. */
+export interface Cause {
+  code: CauseCode
+  /** Where to put it right: a workload rather than one of its pods. */
+  object: ObjectId
+  /** It holds no counter or time, so it stays the same for as long as the cause does. */
+  message: string
+  fix: string
+  /** Waiting will not cure it: someone, or something else, has to act. */
+  terminal: boolean
+  /** What was seen, a line each. */
+  evidence: string[]
+  effects: Effect[]
+}
+
+/** A failure that follows from a cause. */
+export interface Effect {
+  object: ObjectId
+  /** What it would be called if it stood alone. One that only waits has none. */
+  code?: CauseCode
+  message: string
+  /** The link is inferred, as from a host name in a container's arguments, and not recorded by Kubernetes. */
+  likely: boolean
+}
+
+/** Something that could not be found out. It is never a pass. */
+export interface Unchecked {
+  object?: ObjectId
+  /** What was to be checked. */
+  check: string
+  reason: string
+}
