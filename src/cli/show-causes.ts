@@ -1,9 +1,25 @@
 // Causes for people to read, the root cause first.
-import type { Cause, Effect, Unchecked } from '../delivery/cause.ts'
+import type { Cause, Diagnosis, Effect, Unchecked } from '../delivery/cause.ts'
 import { describeId } from '../manifest/object.ts'
 import { printable, styled } from './output.ts'
 
 const EFFECTS_SHOWN = 15
+
+/** For `-o json`: only the fields that scripts may rely on, in a fixed order. */
+export function asJson({ causes, unchecked }: Diagnosis): Diagnosis {
+  return {
+    causes: causes.map(({ code, object, message, fix, terminal, evidence, effects }) => ({
+      code,
+      object,
+      message,
+      fix,
+      terminal,
+      evidence,
+      effects,
+    })),
+    unchecked,
+  }
+}
 
 export function showCauses(causes: Cause[]): string {
   return causes.map(showCause).join('\n\n')

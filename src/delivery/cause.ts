@@ -56,3 +56,9 @@ export interface Unchecked {
   check: string
   reason: string
 }
+
+export interface Diagnosis {
+  /** The root cause first. */
+  causes: Cause[]
+  unchecked: Unchecked[]
+}

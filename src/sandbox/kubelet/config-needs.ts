@@ -1,34 +1,33 @@
-// The Secrets and ConfigMaps that a pod cannot start without, and what the kubelet says when one is missing.
-import { type ConfigSource, type Container, membersOf, type Pod, type Volume } from './pod.ts'
+// What the kubelet says when a Secret or ConfigMap that a pod needs is missing.
+import { textAt } from '../../manifest/json.ts'
+import {
+  type ConfigKind,
+  type ConfigNeed,
+  configNeedsOf,
+  environmentNeeds,
+  mountedVolumes,
+  volumeNeeds,
+} from '../../manifest/pods.ts'
+import type { Container, Pod } from './pod.ts'
 
-export type ConfigKind = 'Secret' | 'ConfigMap'
-
-export interface Need {
-  kind: ConfigKind
-  name: string
-  keys: string[]
-}
+export type { ConfigKind }
 
 /** The keys of an object in the pod's namespace, or undefined if it does not exist. */
 export type KeysOf = (kind: ConfigKind, name: string) => string[] | undefined
 
-export function unmetNeeds(pod: Pod, keysOf: KeysOf): Need[] {
-  const needs = [
-    ...mountedVolumes(pod).flatMap(volumeNeeds),
-    ...membersOf(pod).flatMap(({ container }) => environmentNeeds(container)),
-  ]
-  return needs.filter((need) => problemWith(need, keysOf, (key) => key) !== undefined)
+export function unmetNeeds(pod: Pod, keysOf: KeysOf): ConfigNeed[] {
+  return configNeedsOf(pod.spec).filter((need) => problemWith(need, keysOf, (key) => key) !== undefined)
 }
 
 /** One message for each volume that cannot be mounted. */
 export function mountProblems(pod: Pod, keysOf: KeysOf): string[] {
-  return mountedVolumes(pod).flatMap((volume) => {
+  return mountedVolumes(pod.spec).flatMap((volume) => {
     const problem = firstProblem(volumeNeeds(volume), keysOf, (key, { kind }) =>
       kind === 'Secret'
         ? `references non-existent secret key: ${key}`
         : `configmap references non-existent config key: ${key}`,
     )
-    return problem ? [`MountVolume.SetUp failed for volume "${volume.name}" : ${problem}`] : []
+    return problem ? [`MountVolume.SetUp failed for volume "${textAt(volume, 'name')}" : ${problem}`] : []
   })
 }
 
@@ -40,53 +39,15 @@ export function environmentProblem(pod: Pod, container: Container, keysOf: KeysO
   )
 }
 
-type LacksKey = (key: string, need: Need) => string
+type LacksKey = (key: string, need: ConfigNeed) => string
 
-function firstProblem(needs: Need[], keysOf: KeysOf, lacksKey: LacksKey): string | undefined {
+function firstProblem(needs: ConfigNeed[], keysOf: KeysOf, lacksKey: LacksKey): string | undefined {
   return needs.map((need) => problemWith(need, keysOf, lacksKey)).find((problem) => problem !== undefined)
 }
 
-function problemWith(need: Need, keysOf: KeysOf, lacksKey: LacksKey): string | undefined {
+function problemWith(need: ConfigNeed, keysOf: KeysOf, lacksKey: LacksKey): string | undefined {
   const present = keysOf(need.kind, need.name)
   if (!present) return `${need.kind.toLowerCase()} "${need.name}" not found`
   const lacking = need.keys.find((key) => !present.includes(key))
   return lacking && lacksKey(lacking, need)
-}
-
-function mountedVolumes(pod: Pod): Volume[] {
-  const mounted = membersOf(pod).flatMap(({ container }) => container.volumeMounts ?? [])
-  return (pod.spec.volumes ?? []).filter(
-    // The control plane adds this volume and, a moment into a namespace's life, the ConfigMap for it.
-    ({ name }) => !name.startsWith('kube-api-access-') && mounted.some((mount) => mount.name === name),
-  )
-}
-
-function volumeNeeds({ secret, configMap, projected }: Volume): Need[] {
-  const sources = [
-    { secret: secret && { ...secret, name: secret.secretName }, configMap },
-    ...(projected?.sources ?? []),
-  ]
-  return sources.flatMap((source) => [
-    ...needOf('Secret', source.secret),
-    ...needOf('ConfigMap', source.configMap),
-  ])
-}
-
-function environmentNeeds({ envFrom = [], env = [] }: Container): Need[] {
-  return [
-    ...envFrom.flatMap((from) => [
-      ...needOf('ConfigMap', from.configMapRef),
-      ...needOf('Secret', from.secretRef),
-    ]),
-    ...env.flatMap(({ valueFrom: from }) => [
-      ...needOf('ConfigMap', from?.configMapKeyRef),
-      ...needOf('Secret', from?.secretKeyRef),
-    ]),
-  ]
-}
-
-function needOf(kind: ConfigKind, source: (ConfigSource & { key?: string }) | undefined): Need[] {
-  if (!source?.name || source.optional) return []
-  const keys = source.key ? [source.key] : (source.items ?? []).map((item) => item.key)
-  return [{ kind, name: source.name, keys }]
 }
