@@ -1,6 +1,6 @@
 // Where text that users wrote becomes Kubernetes objects.
 import { dig, isMap, type Json, type JsonMap, longDigits, textAt } from './json.ts'
-import type { KubeObject, Labels } from './object.ts'
+import type { KindRef, KubeObject, Labels } from './object.ts'
 import { ManifestError, parseYaml, type YamlDocument } from './yaml.ts'
 
 /** An object and where it was written. Its name is empty if it has only `generateName`. */
@@ -22,6 +22,33 @@ export function manifestsIn({ value, line }: YamlDocument, file: string): Manife
   return flatten(value).map((item) => ({ object: toObject(item, fail), file, line }))
 }
 
+/**
+ * The objects in saved `kubectl get` output, which are only read and never sent. Each needs just
+ * apiVersion and kind: its name is empty if it has none.
+ */
+export function parseSavedObjects(text: string, file: string): KubeObject[] {
+  const documents = parseYaml(text, file)
+  // What a failed `kubectl get` leaves in a pipe must not pass for a cluster with nothing wrong.
+  if (documents.length === 0) throw new ManifestError(file, 1, 'it is empty: expected Kubernetes objects')
+  return documents.flatMap(({ value, line }) => {
+    const fail = (problem: string): never => {
+      throw new ManifestError(file, line, problem)
+    }
+    // kubectl writes a list's kind after its items.
+    if (dig(value, 'items') !== undefined && !textAt(value, 'kind')?.endsWith('List'))
+      fail('the list has items but not the kind List. Is the file cut short?')
+    return flatten(value).map((item) => {
+      const object = withType(item, fail)
+      const text = (field: string): string | undefined => {
+        const found = dig(object, 'metadata', field)
+        return typeof found === 'number' ? String(found) : textAt(object, 'metadata', field)
+      }
+      const metadata = isMap(object.metadata) ? object.metadata : {}
+      return { ...object, metadata: { ...metadata, name: text('name') ?? '', namespace: text('namespace') } }
+    })
+  })
+}
+
 function flatten(value: Json): Json[] {
   if (!isMap(value)) return [value]
   if (Object.keys(value).length === 0) return []
@@ -36,7 +63,7 @@ function typed(item: Json, list: JsonMap): Json {
   return { ...item, apiVersion: list.apiVersion, kind: textAt(list, 'kind')?.slice(0, -'List'.length) }
 }
 
-function toObject(value: Json, fail: (problem: string) => never): KubeObject {
+function withType(value: Json, fail: (problem: string) => never): JsonMap & KindRef {
   if (!isMap(value)) return fail('expected a Kubernetes object, with apiVersion, kind and metadata')
   const apiVersion = textAt(value, 'apiVersion') || fail('the object has no apiVersion')
   const kind = textAt(value, 'kind') || fail('the object has no kind')
@@ -46,6 +73,12 @@ function toObject(value: Json, fail: (problem: string) => never): KubeObject {
   ) {
     return fail('apiVersion or kind is not a valid name')
   }
+  return { ...value, apiVersion, kind }
+}
+
+function toObject(item: Json, fail: (problem: string) => never): KubeObject {
+  const value = withType(item, fail)
+  const { kind } = value
 
   const text = (field: string): string | undefined => {
     const found = dig(value, 'metadata', field) ?? ''
@@ -76,8 +109,6 @@ function toObject(value: Json, fail: (problem: string) => never): KubeObject {
   const metadata = Object.entries({ ...(value.metadata as JsonMap), ...checked })
   return {
     ...value,
-    apiVersion,
-    kind,
     metadata: { ...Object.fromEntries(metadata.filter(([, entry]) => entry != null)), name },
   }
 }
