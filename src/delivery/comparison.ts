@@ -28,7 +28,7 @@ export interface Compared {
   hints: Hints
   desired?: Desired
   live?: KubeObject
-  /** Of the live object, where the dialect has a rule of its own for it. */
+  /** Of the live object, if it has any. */
   health?: Health
   /** For one that differs: what applying would make of it. */
   predicted?: KubeObject

@@ -17,8 +17,9 @@ export interface Rules {
   unmark: (live: KubeObject) => KubeObject
   claimOn: (live: KubeObject) => Claim | undefined
   hintsOf: (object: KubeObject) => Hints
-  /** Undefined leaves it to Lading's own rules. */
-  healthOf: (live: KubeObject) => Health | undefined
+  /** Undefined for an object that has no health. It never fails: what cannot be judged is Unknown. */
+  healthOf: (live: KubeObject) => Promise<Health | undefined>
+  hasHealth: (kind: KindRef) => boolean
   ignoredFields: (object: KubeObject) => IgnoredFields | undefined
   /** Why this Delivery may not read, write or delete an object, in its destination or in another cluster. */
   refusal: (ref: ObjectRef, server?: string) => string | undefined

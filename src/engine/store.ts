@@ -42,7 +42,13 @@ export class Store {
     const client = clientFor(dialect.access(record?.server ?? LOCAL_CLUSTER), this.#client)
     try {
       const cluster = await glance(client)
-      const candidates = [...(record?.entries.values() ?? [])].filter(({ ref }) => hasHealth(ref))
+      // A user's script can give health to any kind, so the hooks that are known to have run count too.
+      const candidates = [
+        ...[...(record?.entries.values() ?? [])].filter(({ ref }) => hasHealth(ref)),
+        ...[record?.operation, record?.deleting]
+          .flatMap((operation) => operation?.results ?? [])
+          .filter(({ action, ref }) => action === 'hook' && !hasHealth(ref)),
+      ]
       await Promise.all(candidates.map(({ ref }) => removeFinalizer(ref, dialect.hookFinalizer, cluster)))
     } finally {
       if (client !== this.#client) client.close()

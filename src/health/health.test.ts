@@ -164,7 +164,14 @@ test.each([
 describe('overall health', () => {
   function claim(phase: string, changes: object = {}): Compared {
     const live = object('v1 PersistentVolumeClaim', `metadata: {name: ${phase}}, status: {phase: ${phase}}`)
-    return { ref: refOf(live), live, state: 'same', hints: {}, ...changes } as Compared
+    return {
+      ref: refOf(live),
+      live,
+      health: healthOf(live),
+      state: 'same',
+      hints: {},
+      ...changes,
+    } as Compared
   }
   const absent = claim('Bound', { live: undefined, state: 'missing' })
 

@@ -62,7 +62,7 @@ export function healthByStatus(object: KubeObject): Health | undefined {
 }
 
 export function healthOfCompared({ live, health, state, problem }: Compared): Health | undefined {
-  if (live) return health ?? healthOf(live)
+  if (live) return health
   return state === 'unknown' ? unknown(problem) : { status: 'Missing' }
 }
 
@@ -72,6 +72,8 @@ export function overallHealth(objects: Compared[]): Health {
   const own = objects.filter(({ state, live }) => state !== 'hook' && (live || state !== 'differs'))
   const judged = own
     .filter(({ hints }) => !hints.ignoreHealth)
+    // That a child cannot tell its own health says nothing of its parent.
+    .filter(({ hints, health }) => !hints.declaresDelivery || health?.status !== 'Unknown')
     .flatMap((object) => ({ ref: object.ref, ...(healthOfCompared(object) ?? healthy()) }))
   const present = judged.filter(({ status }) => status !== 'Missing')
   if (own.length > 0 && own.every(({ live, state }) => !live && state !== 'unknown'))

@@ -1,17 +1,16 @@
 // How a sync stands, from its results so far and what is live.
 import type { Health } from '../delivery/health.ts'
 import type { Operation, Retry, StepResult } from '../delivery/operation.ts'
-import { healthByStatus, healthOf } from '../health/health.ts'
 import { healthy } from '../health/verdict.ts'
 import { describe, type KubeObject, timestamp } from '../manifest/object.ts'
 
 const FAILURES_SHOWN = 5
 
-/** Looks again at a step that was sent. `live` is whatever now has its name, and `rule` comes before Lading's own. */
+/** Looks again at a step that was sent. `live` is whatever now has its name, and `health` is the verdict on that. */
 export function settle(
   result: StepResult,
   live: KubeObject | undefined,
-  rule: (live: KubeObject) => Health | undefined,
+  health: Health = healthy(),
 ): StepResult {
   const end = (state: 'succeeded' | 'failed', message = result.message): StepResult => ({
     ...result,
@@ -22,17 +21,14 @@ export function settle(
   if (result.action === 'prune') return same ? result : end('succeeded')
 
   if (result.action === 'hook') {
-    // Its status still counts while it is being deleted: a Job may remove itself the moment it ends.
-    const health = same && (healthByStatus(same) ?? healthy())
-    if (health?.status === 'Healthy') return end('succeeded', health.message)
-    if (health?.status === 'Degraded') return end('failed', health.message ?? 'the hook failed')
+    if (same && health.status === 'Healthy') return end('succeeded', health.message)
+    if (same && health.status === 'Degraded') return end('failed', health.message ?? 'the hook failed')
     return !same || same.metadata.deletionTimestamp
       ? end('failed', 'the hook was deleted before it finished')
       : result
   }
 
   if (!live) return end('failed', 'it was deleted before it became healthy')
-  const health = rule(live) ?? healthOf(live) ?? healthy()
   if (health.status === 'Healthy') return end('succeeded')
   return health.status === 'Degraded' ? end('failed', health.message ?? 'it is degraded') : result
 }

@@ -44,7 +44,12 @@ export async function compare(wanted: Wanted | undefined, context: SyncContext):
       desired.map(({ ref }) => ref),
       context,
     )
-  return [...inSource, ...ours, ...(namespace ? [namespace] : [])]
+  const judged = await Promise.all(
+    [...inSource, ...ours].map(async (object) =>
+      object.live ? { ...object, health: await rules.healthOf(object.live) } : object,
+    ),
+  )
+  return namespace ? [...judged, namespace] : judged
 }
 
 async function compareDesired(desired: Desired, context: SyncContext): Promise<Compared> {
@@ -59,7 +64,7 @@ async function compareDesired(desired: Desired, context: SyncContext): Promise<C
   if (entries.get(id)?.uid !== uid && context.delivery.rules.claimOn(live)?.ours)
     entries.set(id, { ref, uid })
   const verdict = await ignoringFields(await judge(desired, live, context), desired, live, context)
-  return { ref, hints, desired, live, health: context.delivery.rules.healthOf(live), ...verdict }
+  return { ref, hints, desired, live, ...verdict }
 }
 
 type Standing = (id: ObjectId, uid: string | undefined) => 'leftover' | 'hook' | 'unknown' | 'released'

@@ -1,8 +1,8 @@
 // A hook runs exactly once for each try of an operation, however often Lading is restarted meanwhile.
 import type { Desired } from '../delivery/comparison.ts'
+import type { Health } from '../delivery/health.ts'
 import type { Operation, Phase } from '../delivery/operation.ts'
 import type { Hook } from '../delivery/rules.ts'
-import { hasHealth, healthByStatus } from '../health/health.ts'
 import { isAbsent } from '../kube/errors.ts'
 import { type ClusterView, readFresh } from '../kube/view.ts'
 import {
@@ -41,7 +41,7 @@ export async function startHook(
   }
 
   // A Job or a Pod runs only when it is created, so it makes way whatever its delete policy says.
-  const runs = hasHealth(hook.ref)
+  const runs = delivery.rules.hasHealth(hook.ref)
   const makesWay = isTask(hook.ref.kind) || hook.hints.hook?.deleteWhen.includes('beforeCreation')
   if (earlier && (earlier.metadata.deletionTimestamp || (makesWay && isDisposable(earlier, context)))) {
     await deleteHook(earlier, context)
@@ -54,6 +54,12 @@ export async function startHook(
     [RUN]: run,
   })
   return applyObject({ ...hook, object }, context, false)
+}
+
+/** Its status still counts while it is being deleted: a Job may remove itself the moment it ends. */
+export function hookHealth(live: KubeObject, { delivery }: SyncContext): Promise<Health | undefined> {
+  const { deletionTimestamp, ...metadata } = live.metadata
+  return delivery.rules.healthOf(deletionTimestamp ? { ...live, metadata } : live)
 }
 
 function isTask(kind: string): boolean {
@@ -147,7 +153,8 @@ export async function abandonHooks(context: SyncContext, { stop }: { stop: boole
     held.map(async ({ ref }) => {
       const live = await readFresh(cluster, ref)
       if (!live || context.delivery.rules.claimOn(live)?.ours === false) return
-      const unfinished = !['Healthy', 'Degraded'].includes(healthByStatus(live)?.status ?? 'Healthy')
+      const health = await hookHealth(live, context)
+      const unfinished = !['Healthy', 'Degraded'].includes(health?.status ?? 'Healthy')
       await (stop && unfinished && isDisposable(live, context)
         ? deleteHook(live, context)
         : releaseHook(live, context))

@@ -1,11 +1,11 @@
 // Carries out waves as far as they will go without waiting.
+import type { Health } from '../delivery/health.ts'
 import type { StepResult } from '../delivery/operation.ts'
-import { healthy } from '../health/verdict.ts'
-import { describe } from '../manifest/object.ts'
+import { describe, type KubeObject } from '../manifest/object.ts'
 import { describeFailures, describeWait, settle } from '../plan/progress.ts'
 import { type Step, stepKey, type Wave } from '../plan/waves.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
-import { isHeld, releaseHook } from './hooks.ts'
+import { hookHealth, isHeld, releaseHook } from './hooks.ts'
 import type { Run } from './run.ts'
 import { takeStep } from './steps.ts'
 
@@ -73,14 +73,7 @@ async function lookAgain(
     const { live, problem } = context.cluster.look(step.ref)
     if (result?.state === 'running') {
       if (problem) unseen = { waitingFor: `news of ${describe(step.ref)}: ${problem}`, pollMs: 1000 }
-      else
-        result = settle(
-          result,
-          live,
-          step.action !== 'prune' && step.desired.hints.ignoreHealth
-            ? () => healthy()
-            : context.delivery.rules.healthOf,
-        )
+      else result = settle(result, live, live && (await healthFor(step, live, context)))
       results.set(stepKey(step), result)
     }
     const ended = step.action === 'hook' && result?.state !== 'running'
@@ -91,4 +84,11 @@ async function lookAgain(
   if (finishedHooks.length > 0) await checkpoint()
   await Promise.all(finishedHooks.map((hook) => releaseHook(hook, context)))
   return unseen
+}
+
+async function healthFor(step: Step, live: KubeObject, context: SyncContext): Promise<Health | undefined> {
+  if (step.action === 'hook') return hookHealth(live, context)
+  return step.action === 'prune' || step.desired.hints.ignoreHealth
+    ? undefined
+    : context.delivery.rules.healthOf(live)
 }

@@ -1,4 +1,5 @@
 import type { Rules } from '../../delivery/rules.ts'
+import { hasHealth, healthOf } from '../../health/health.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { digestOf } from '../../manifest/json.ts'
 import { groupOf, type KubeObject } from '../../manifest/object.ts'
@@ -56,10 +57,11 @@ export function toRules(
     claimOn: (live) => claimOn(live, instance, settings.tracking),
     hintsOf,
     // One that manages itself would wait for its own sync to end.
-    healthOf: (live) =>
+    healthOf: async (live) =>
       judgesChildren && isApplication(live) && live.metadata.uid !== app.metadata.uid
         ? applicationHealth(live)
-        : undefined,
+        : healthOf(live),
+    hasHealth,
     ignoredFields: (object) =>
       ignoredFields(object, [...(spec.ignoreDifferences ?? []), ...settings.ignoreRules]),
     refusal: (ref, server) =>
