@@ -29,12 +29,17 @@ export function createProgram(): Command {
     .exitOverride()
   const nodes = (): Option =>
     new Option('--nodes <count>', 'how many nodes to simulate').argParser(wholeNumber(1, 100)).default(1)
+  const askRegistries = (): Option =>
+    new Option('--ask-registries <which>', 'have the nodes ask whether each image exists')
+      .choices(['all', 'loopback', 'none'])
+      .default('none')
 
   program
     .command('up')
     .description('Run a local cluster and the controller, and apply your resources or show the demo')
     .argument('[path...]', 'files or folders of resources to apply')
     .addOption(nodes())
+    .addOption(askRegistries())
     .option('--plugins <folder>', 'ConfigManagementPlugin files')
     .addOption(new Option('--allow-local-repos').hideHelp())
     .option('--kubeconfig-out <file>', 'where to write its kubeconfig, in place of a temporary file')
@@ -46,6 +51,7 @@ export function createProgram(): Command {
     .description('Run a local cluster in the foreground: a real control plane with simulated nodes')
     .requiredOption('--kubeconfig-out <file>', 'where to write its kubeconfig once it is ready')
     .addOption(nodes())
+    .addOption(askRegistries())
     .addHelpText('after', examples('lading sandbox --kubeconfig-out sandbox.yaml --nodes 3'))
     .action(async (flags) => (await import('./sandbox.ts')).sandbox(flags))
 

@@ -1,23 +1,36 @@
 import { resolve } from 'node:path'
+import type { RegistryScope } from '../oci/image-lookup.ts'
 import { clearForKubeconfig, removeKubeconfig, writeKubeconfig } from '../sandbox/kubeconfig.ts'
 import { SANDBOX_CAVEAT, startSandbox } from '../sandbox/sandbox.ts'
 import { unlessAborted } from '../system/async.ts'
 import { stopSignal } from './signals.ts'
 
-export async function sandbox(flags: { kubeconfigOut: string; nodes: number }): Promise<void> {
+interface SandboxFlags {
+  kubeconfigOut: string
+  nodes: number
+  askRegistries?: RegistryScope
+}
+
+export async function sandbox(flags: SandboxFlags): Promise<void> {
   const signal = stopSignal()
   try {
-    await runUntilStopped(resolve(flags.kubeconfigOut), flags.nodes, signal)
+    await runUntilStopped(resolve(flags.kubeconfigOut), flags, signal)
   } catch (error) {
     if (error !== signal.reason) throw error
     say('The sandbox has stopped, and its data is gone.')
   }
 }
 
-async function runUntilStopped(path: string, nodes: number, signal: AbortSignal): Promise<never> {
+async function runUntilStopped(path: string, flags: SandboxFlags, signal: AbortSignal): Promise<never> {
+  const { nodes, askRegistries } = flags
   await clearForKubeconfig(path)
   say('Starting the sandbox…')
-  const running = await startSandbox({ nodes, signal, onNotice: (text) => say(`note: ${text}`) })
+  const running = await startSandbox({
+    nodes,
+    askRegistries,
+    signal,
+    onNotice: (text) => say(`note: ${text}`),
+  })
   try {
     await writeKubeconfig(path, running.kubeconfig)
     say(

@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import { KubeClient } from '../kube/client.ts'
 import { CONFIG_MAPS } from '../kube/resources.ts'
 import type { Manifest } from '../manifest/manifests.ts'
+import type { RegistryScope } from '../oci/image-lookup.ts'
 import { CONTROL_PLANE_PROGRAMS } from '../sandbox/control-plane/control-plane.ts'
 import { clearForKubeconfig, removeKubeconfig, writeKubeconfig } from '../sandbox/kubeconfig.ts'
 import { type Sandbox, SANDBOX_CAVEAT, startSandbox } from '../sandbox/sandbox.ts'
@@ -19,6 +20,7 @@ import { stopSignal } from './signals.ts'
 
 interface UpFlags extends ClusterFlags {
   nodes: number
+  askRegistries?: RegistryScope
   kubeconfigOut?: string
   plugins?: string
 }
@@ -38,7 +40,8 @@ export async function up(paths: string[], flags: UpFlags): Promise<void> {
     await requireGit()
     await requireTools([...CONTROL_PLANE_PROGRAMS, 'helm', 'kustomize'], signal)
     say('Starting a local cluster…')
-    sandbox = await startSandbox({ nodes: flags.nodes, signal, onNotice: (text) => say(`note: ${text}`) })
+    const { nodes, askRegistries } = flags
+    sandbox = await startSandbox({ nodes, askRegistries, signal, onNotice: (text) => say(`note: ${text}`) })
     say(`Kubernetes ${sandbox.version} is ready. ${SANDBOX_CAVEAT}\n`)
     await deliver(sandbox, manifests, { ...flags, kubeconfigOut }, signal)
   } catch (error) {

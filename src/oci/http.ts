@@ -9,7 +9,7 @@ import { Answer, HttpError } from './answer.ts'
 import { digestOf } from './bytes.ts'
 import { authorizationOf, forStranger, scrub, type Target } from './credentials.ts'
 import { explainFault } from './explain.ts'
-import { proxyFor } from './proxy.ts'
+import { isLoopback, proxyFor } from './proxy.ts'
 
 export interface HttpOptions {
   /** The time for a small request, and the longest silence in any. */
@@ -17,6 +17,8 @@ export interface HttpOptions {
   /** The time for a download. */
   fetchMs: number
   closing: AbortSignal
+  /** Refuses every other host, also where a redirect or a token service leads to one. */
+  loopbackOnly?: boolean
 }
 
 export interface Request extends Target {
@@ -97,6 +99,8 @@ export class Http {
           `Cannot fetch ${subject}: it redirects to a less secure scheme or to no valid URL, which is not followed.`,
         )
       }
+      if (this.#options.loopbackOnly && !isLoopback(url))
+        throw sourceError(`Cannot fetch ${subject}: it leads to a host that is not on a loopback address.`)
       secure = url.protocol === 'https:'
       // Once away, always away: a stranger must not pick what is asked with our credentials.
       atHome &&= url.origin === home

@@ -109,6 +109,17 @@ export class RegistryClient {
     })
   }
 
+  /** Asks as a container runtime does, by a HEAD request, which Docker Hub does not count as a pull. */
+  async has(reference: string): Promise<boolean> {
+    const subject = this.describe(reference)
+    const call = { path: `manifests/${reference}`, subject, headers: { accept: MANIFEST_TYPES.join(', ') } }
+    const status = await this.#call({ ...call, method: 'HEAD' }, async (answer) => {
+      if (![200, 404, 405].includes(answer.status)) throw await answer.refusal()
+      return answer.status
+    })
+    return status === 405 ? (await this.manifest(reference)) !== undefined : status === 200
+  }
+
   /** Lends the content, which throws at its end unless it has the digest. A descriptor's `urls` are never used. */
   async blob<T>(
     { digest, size }: Descriptor,

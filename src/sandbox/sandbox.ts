@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import type { Failure } from '../delivery/failure.ts'
 import { KubeClient } from '../kube/client.ts'
 import type { ClusterConfig } from '../kube/config.ts'
+import type { RegistryScope } from '../oci/image-lookup.ts'
 import { scratchFolder } from '../system/folders.ts'
 import { requireTools, tool } from '../system/tools.ts'
 import { simulateAddresses } from './add-ons/addresses.ts'
@@ -19,12 +20,15 @@ import { toKubeconfig } from './kubeconfig.ts'
 import { kubeletEndpoint } from './kubelet/endpoint.ts'
 import { Kubelet } from './kubelet/kubelet.ts'
 import { registerNodes } from './kubelet/nodes.ts'
+import { Puller } from './kubelet/puller.ts'
 import { Simulation } from './simulation.ts'
 
 export { SANDBOX_CAVEAT } from './caveat.ts'
 
 export interface SandboxOptions {
   nodes?: number
+  /** Which registries the nodes ask whether an image exists. By default none, and every image does. */
+  askRegistries?: RegistryScope
   /** Gives up on starting. A sandbox that has started runs until `stop`. */
   signal?: AbortSignal
   /** Told when something appears that the sandbox cannot treat as a real cluster would. */
@@ -50,7 +54,7 @@ const DEFAULT_ACCOUNT = '/api/v1/namespaces/default/serviceaccounts/default'
 
 /** Resolves once a Deployment created now would get running pods. A failure leaves nothing behind. */
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
-  const { nodes = 1, signal, onNotice = () => {} } = options
+  const { nodes = 1, askRegistries = 'none', signal, onNotice = () => {} } = options
   await requireTools(CONTROL_PLANE_PROGRAMS, signal)
   const { version } = await tool('kube-apiserver')
   const authority = await createAuthority()
@@ -69,7 +73,10 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
     await controlPlane.startControllers(config)
 
     simulation = new Simulation(new KubeClient(config), onNotice)
-    await controlPlane.unlessCrashed(simulate(simulation, { nodes, version, folder, authority }), signal)
+    await controlPlane.unlessCrashed(
+      simulate(simulation, { nodes, askRegistries, version, folder, authority }),
+      signal,
+    )
     await controlPlane.waitFor(config, DEFAULT_ACCOUNT, signal)
 
     const kubeconfig = toKubeconfig(config)
@@ -83,16 +90,18 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
   }
 }
 
-async function simulate(
-  simulation: Simulation,
-  {
-    nodes,
-    version,
-    folder,
-    authority,
-  }: { nodes: number; version: string; folder: string; authority: Authority },
-): Promise<void> {
-  const kubelet = new Kubelet(simulation, await registerNodes(simulation, nodes, version))
+interface Setup {
+  nodes: number
+  askRegistries: RegistryScope
+  version: string
+  folder: string
+  authority: Authority
+}
+
+async function simulate(simulation: Simulation, setup: Setup): Promise<void> {
+  const { nodes, askRegistries, version, folder, authority } = setup
+  const puller = askRegistries === 'none' ? undefined : new Puller(simulation, askRegistries)
+  const kubelet = new Kubelet(simulation, await registerNodes(simulation, nodes, version), puller)
   const closeEgress = await answerEgress(join(folder, FILES.egressSocket), {
     nodes: kubeletEndpoint(kubelet),
     services: serviceStandIn,

@@ -44,6 +44,8 @@ export interface Registry extends WebServer {
   pushArtifact(reference: string, content: Content, mediaType?: string): Promise<string>
   /** Runs `oras push` in a folder of these files, with arguments such as `file:mediaType`. Gives the digest. */
   pushLayers(reference: string, content: Content, args: string[]): Promise<string>
+  /** Pushes something for a node to find at `repository:tag`. Gives the name for a pod to use. */
+  pushImage(reference: string): Promise<string>
   revokeTokens(): void
 }
 
@@ -129,6 +131,10 @@ export async function startRegistry(options: RegistryOptions = {}): Promise<Regi
       const file = join(output, 'files.tar.gz')
       await create({ cwd, file, gzip: true, portable: true, noMtime: true }, (await readdir(cwd)).sort())
       return pushLayers(reference, output, [`files.tar.gz:${mediaType}`])
+    },
+    async pushImage(reference) {
+      await pushLayers(reference, { layer: reference }, ['layer'])
+      return `${front.host}/${reference}`
     },
     revokeTokens: () => scopes.clear(),
     async close() {

@@ -1,4 +1,5 @@
-// One sandbox for all cluster tests. Set LADING_TEST_KUBECONFIG to use one that is already running.
+// One sandbox for all cluster tests. Set LADING_TEST_KUBECONFIG to use one that is already running,
+// with `--nodes 3 --ask-registries loopback`.
 import { resolve } from 'node:path'
 import type { TestProject } from 'vitest/node'
 import { startSandbox } from '../../src/sandbox/sandbox.ts'
@@ -15,7 +16,8 @@ export async function setup(project: TestProject): Promise<(() => Promise<void>)
     project.provide('kubeconfigPath', resolve(running))
     return undefined
   }
-  const sandbox = await startSandbox({ nodes: 3 })
+  // Only loopback, so that no test contacts an outside host.
+  const sandbox = await startSandbox({ nodes: 3, askRegistries: 'loopback' })
   void sandbox.crashed.then((failure) => console.error(failure.message))
   project.provide('kubeconfigPath', sandbox.kubeconfigPath)
   return sandbox.stop

@@ -1,59 +1,20 @@
 // The life of one simulated container, with the kubelet's words and waits.
-import { environmentProblem, type KeysOf } from './config-needs.ts'
-import { type Image, parseImage, pullError } from './images.ts'
+import { parseImageName } from '../../manifest/image-name.ts'
+import { environmentProblem } from './config-needs.ts'
+import {
+  backOffMs,
+  type ContainerState,
+  type ContainerStep,
+  RELIST_MS,
+  type Run,
+  type Situation,
+  wait,
+} from './container-state.ts'
 import { type Member, normal, type Pod, type PodEvent, restartPolicyOf, warning } from './pod.ts'
 import { failingProbe } from './probes.ts'
-import { type FailureMode, PULL_FAILURES, type PullFailure, type Script } from './script.ts'
+import { pull } from './pull.ts'
+import type { FailureMode } from './script.ts'
 
-export interface LogLine {
-  at: number
-  text: string
-}
-
-/** One start of a container. */
-export interface Run {
-  /** Counted from 0, so it is also the number of restarts. */
-  attempt: number
-  image: string
-  startedAt: number
-  ready: boolean
-  log: LogLine[]
-  /** The log annotation as last printed. */
-  printed?: string
-  probeFailures: number
-  end?: { at: number; exitCode: number; reason: string }
-}
-
-export interface ContainerState {
-  /** When its turn to start came. */
-  since: number
-  /** The latest run and the one before. */
-  run?: Run
-  previous?: Run
-  /** Why there is no new run yet, and when the kubelet will say so again. */
-  waiting?: { reason: string; message?: string; repeatAt: number }
-  pulls?: { error: string; failures: number; retryAt: number }
-}
-
-export interface Situation extends Member {
-  pod: Pod
-  podIP: string
-  script: Script
-  keysOf: KeysOf
-  now: number
-}
-
-export interface ContainerStep {
-  state: ContainerState
-  events: PodEvent[]
-  /** Infinity if only a change to the pod or its configuration can move it on. */
-  wakeAt: number
-}
-
-/** How long the kubelet takes to notice that something ended. */
-const RELIST_MS = 1000
-/** How often it comes back to a pod that has an error. */
-const RESYNC_MS = 12_000
 const KILLED = 137
 const TERMINATED = 143
 const EXIT_CODES: Partial<Record<FailureMode, number>> = {
@@ -105,23 +66,23 @@ function backOff(state: ContainerState, { pod, container, now }: Situation): Con
   return wait(state, now, { reason: 'CrashLoopBackOff', message }, [event], run.end.at + delayMs)
 }
 
-function start(state: ContainerState, situation: Situation): ContainerStep {
+function start(before: ContainerState, situation: Situation): ContainerStep {
   const { pod, container, script, keysOf, now } = situation
-  const dueAt = state.since + (script.startDelayMs ?? 0)
-  if (now < dueAt) return { state: { ...state, waiting: undefined }, events: [], wakeAt: dueAt }
+  const dueAt = before.since + (script.startDelayMs ?? 0)
+  if (now < dueAt) return { state: { ...before, waiting: undefined }, events: [], wakeAt: dueAt }
 
-  const image = parseImage(container.image)
+  const image = parseImageName(container.image)
   if (typeof image === 'string') {
     const events = [warning('InspectFailed', image), warning('Failed', 'Error: InvalidImageName')]
-    return wait(state, now, { reason: 'InvalidImageName', message: image }, events)
+    return wait(before, now, { reason: 'InvalidImageName', message: image }, events)
   }
-  const pullFailure = PULL_FAILURES.find((failure) => failure === script.fail)
-  if (pullFailure) return failToPull(state, image, pullFailure, situation)
+  const { hasImage, ...pulled } = pull(before, image, situation)
+  if (!hasImage) return pulled
 
-  const pulled = normal('Pulled', `Container image "${container.image}" already present on machine`)
+  const { state } = pulled
   const message = environmentProblem(pod, container, keysOf)
   if (message) {
-    const events = [pulled, warning('Failed', `Error: ${message}`)]
+    const events = [...pulled.events, warning('Failed', `Error: ${message}`)]
     return wait(state, now, { reason: 'CreateContainerConfigError', message }, events)
   }
 
@@ -135,62 +96,13 @@ function start(state: ContainerState, situation: Situation): ContainerStep {
       : [{ at: now, text: `lading sandbox: ${container.image} is simulated; nothing is running` }],
     probeFailures: 0,
   }
-  const step = keepRunning({ since: state.since, previous: state.run }, run, situation)
+  const step = keepRunning({ since: state.since, pulled: state.pulled, previous: state.run }, run, situation)
   const started = [
-    pulled,
+    ...pulled.events,
     normal('Created', `Created container: ${container.name}`),
     normal('Started', `Started container ${container.name}`),
   ]
   return { ...step, events: [...started, ...step.events] }
-}
-
-function failToPull(
-  state: ContainerState,
-  image: Image,
-  failure: PullFailure,
-  situation: Situation,
-): ContainerStep {
-  const { container, now } = situation
-  const error = pullError(image, failure)
-  const before = state.pulls?.error === error ? state.pulls : { failures: 0, retryAt: now }
-
-  if (now >= before.retryAt) {
-    const pulls = { error, failures: before.failures + 1, retryAt: now + backOffMs(before.failures) }
-    // The first failure is followed up at once, because the pod's network has just come up.
-    const repeatAt = now + (before.failures === 0 ? RELIST_MS : RESYNC_MS)
-    const waiting = { reason: 'ErrImagePull', message: error, repeatAt }
-    const events = [
-      normal('Pulling', `Pulling image "${container.image}"`),
-      warning('Failed', `Failed to pull image "${container.image}": ${error}`),
-      warning('Failed', 'Error: ErrImagePull'),
-    ]
-    return { state: { ...state, pulls, waiting }, events, wakeAt: repeatAt }
-  }
-  if (state.waiting?.reason === 'ErrImagePull' && now < state.waiting.repeatAt) {
-    return { state, events: [], wakeAt: state.waiting.repeatAt }
-  }
-  const backingOff = `Back-off pulling image "${container.image}"`
-  const events = [normal('BackOff', backingOff), warning('Failed', 'Error: ImagePullBackOff')]
-  const message = `${backingOff}: ErrImagePull: ${error}`
-  return wait(state, now, { reason: 'ImagePullBackOff', message }, events, before.retryAt)
-}
-
-/** The events go out when the reason is new, and again at each resync. */
-function wait(
-  state: ContainerState,
-  now: number,
-  why: { reason: string; message: string },
-  events: PodEvent[],
-  until = Infinity,
-): ContainerStep {
-  const known =
-    state.waiting?.message === why.message && now < state.waiting.repeatAt ? state.waiting : undefined
-  const waiting = known ?? { ...why, repeatAt: now + RESYNC_MS }
-  return {
-    state: { ...state, waiting },
-    events: known ? [] : events,
-    wakeAt: Math.min(waiting.repeatAt, until),
-  }
 }
 
 function keepRunning(state: ContainerState, current: Run, situation: Situation): ContainerStep {
@@ -246,10 +158,6 @@ function withLog(run: Run, text: string | undefined, now: number): Run {
 
 function ended(run: Run, at: number, exitCode: number, reason = exitCode === 0 ? 'Completed' : 'Error'): Run {
   return { ...run, ready: false, end: { at, exitCode, reason } }
-}
-
-function backOffMs(failures: number): number {
-  return Math.min(10_000 * 2 ** failures, 300_000)
 }
 
 function goDuration(milliseconds: number): string {

@@ -1,42 +1,16 @@
-// Image names as the kubelet parses them, and failed pulls as containerd reports them.
+// Images, and failed pulls, as containerd reports them.
 import { createHash } from 'node:crypto'
+import { STATUS_CODES } from 'node:http'
+import { fullName, type Image } from '../../manifest/image-name.ts'
 import type { PullFailure } from './script.ts'
 
-export interface Image {
-  registry: string
-  repository: string
-  tag: string | undefined
-  digest: string | undefined
-}
-
-const LABEL = '[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?'
-const REGISTRY = new RegExp(`^(?:${LABEL}(?:\\.${LABEL})*|\\[[a-fA-F0-9:]+\\])(?::\\d+)?$`)
-const PART = '[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*'
-const REMAINDER = new RegExp(
-  `^(${PART}(?:/${PART})*)(?::(\\w[\\w.-]{0,127}))?(?:@(sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128}))?$`,
-)
-
-/** The image, or the kubelet's message on why the name is not one. */
-export function parseImage(name: string): Image | string {
-  const invalid = (detail = ''): string =>
-    `Failed to apply default image tag "${name}": couldn't parse image name "${name}": invalid reference format${detail}`
-
-  const [first = '', ...rest] = name.split('/')
-  const namesRegistry = rest.length > 0 && (/[.:A-Z]/.test(first) || first === 'localhost')
-  const registry = namesRegistry ? first : 'docker.io'
-  const path = namesRegistry ? rest.join('/') : name
-  const remainder = registry === 'docker.io' && !path.includes('/') ? `library/${path}` : path
-
-  const [untagged = ''] = remainder.split(':')
-  if (untagged !== untagged.toLowerCase()) return invalid(`: repository name (${untagged}) must be lowercase`)
-  const [, repository, tag, digest] = REMAINDER.exec(remainder) ?? []
-  if (!repository || !REGISTRY.test(registry)) return invalid()
-  return { registry, repository, tag: tag ?? (digest ? undefined : 'latest'), digest }
-}
-
-export function fullName({ registry, repository, tag, digest }: Image): string {
-  return `${registry}/${repository}${digest ? `@${digest}` : `:${tag}`}`
-}
+/** By the code of the fault in Node. Anything else is put as a timeout. */
+const NETWORK_FAULTS: [RegExp, (host: string, address: string) => string][] = [
+  [/ECONNREFUSED/, (_, address) => `dial tcp ${address}: connect: connection refused`],
+  [/ENOTFOUND|EAI_AGAIN/, (host) => `dial tcp: lookup ${host.replace(/:\d+$/, '')}: no such host`],
+  [/WRONG_VERSION_NUMBER|PACKET_LENGTH/, () => 'http: server gave HTTP response to HTTPS client'],
+  [/CERT|UNABLE_TO_VERIFY/, () => 'x509: certificate signed by unknown authority'],
+]
 
 /** Nothing is pulled, so unless the name has a digest this one is made from the name. */
 export function imageId(image: Image): string {
@@ -44,7 +18,12 @@ export function imageId(image: Image): string {
   return fullName({ ...image, digest })
 }
 
-export function pullError(image: Image, failure: PullFailure): string {
+/** `fault` is the HTTP status, or the network's code, with which an unreachable registry failed. */
+export function pullError(
+  image: Image,
+  failure: PullFailure,
+  fault: number | string = 'ECONNREFUSED',
+): string {
   const name = fullName(image)
   const failed = `failed to pull and unpack image "${name}": failed to resolve reference "${name}"`
   if (failure === 'image-not-found') return `rpc error: code = NotFound desc = ${failed}: ${name}: not found`
@@ -52,8 +31,13 @@ export function pullError(image: Image, failure: PullFailure): string {
     return `${failed}: pull access denied, repository does not exist or may require authorization: server message: insufficient_scope: authorization failed`
   }
   const host = image.registry === 'docker.io' ? 'registry-1.docker.io' : image.registry
+  const reference = image.digest ?? image.tag
+  if (typeof fault === 'number')
+    return `${failed}: pulling from host ${host} failed with status code [manifests ${reference}]: ${fault} ${STATUS_CODES[fault] ?? ''}`
+
   const [scheme, port] = /^(?:localhost|127\.[\d.]+)(?::|$)/.test(host) ? ['http', 80] : ['https', 443]
-  const url = `${scheme}://${host}/v2/${image.repository}/manifests/${image.digest ?? image.tag}`
+  const url = `${scheme}://${host}/v2/${image.repository}/manifests/${reference}`
   const address = /:\d+$/.test(host) ? host : `${host}:${port}`
-  return `${failed}: failed to do request: Head "${url}": dial tcp ${address}: connect: connection refused`
+  const said = NETWORK_FAULTS.find(([code]) => code.test(fault))?.[1](host, address)
+  return `${failed}: failed to do request: Head "${url}": ${said ?? `dial tcp ${address}: i/o timeout`}`
 }

@@ -13,6 +13,7 @@ import { EventHistory } from './events.ts'
 import { admit, type PodState, stepPod } from './lifecycle.ts'
 import { AS_KUBELET } from './nodes.ts'
 import type { Pod } from './pod.ts'
+import type { Puller } from './puller.ts'
 import { podStatus } from './status.ts'
 
 export interface HostedPod {
@@ -29,14 +30,16 @@ interface Entry extends HostedPod {
 export class Kubelet {
   readonly #simulation: Simulation
   readonly #nodes: Map<string, string>
+  readonly #puller: Puller | undefined
   readonly #pods: Controller<Pod>
   readonly #config: Record<ConfigKind, Informer<string[]>>
   readonly #entries = new Map<string, Entry>()
   readonly #changes = new EventEmitter().setMaxListeners(0)
   #admitted = 0
 
-  /** `nodes` holds each node's address by its name. */
-  constructor(simulation: Simulation, nodes: Map<string, string>) {
+  /** `nodes` holds each node's address by its name. Without a puller, every image exists. */
+  constructor(simulation: Simulation, nodes: Map<string, string>, puller?: Puller) {
+    this.#puller = puller
     this.#simulation = simulation
     this.#nodes = nodes
     this.#config = { Secret: this.#watchKeys(SECRETS), ConfigMap: this.#watchKeys(CONFIG_MAPS) }
@@ -68,7 +71,10 @@ export class Kubelet {
     await this.#confirmMissing(pod, keysOf)
 
     const now = Date.now()
-    const { state, events, wakeAt } = stepPod(pod, entry.state, keysOf, now)
+    const { state, events, wakeAt } = stepPod(pod, entry.state, { keysOf, registries: this.#puller }, now)
+    for (const { pulling } of state.containers.values()) {
+      if (pulling) this.#puller?.begin(pulling, pod, () => this.#pods.wake(key))
+    }
     Object.assign(entry, { pod, state, lacksConfig: unmetNeeds(pod, keysOf).length > 0 })
     entry.unsent.push(...events.flatMap((event) => entry.history.record(pod, event, now) ?? []))
     this.#changes.emit(key)

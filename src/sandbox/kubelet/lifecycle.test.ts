@@ -29,7 +29,7 @@ function simulate(pod: any, script: Record<string, string> = {}) {
   let [now, wakeAt] = [START, START]
 
   function sync() {
-    const step = stepPod(pod, state, (kind, name) => config.get(`${kind}/${name}`), now)
+    const step = stepPod(pod, state, { keysOf: (kind, name) => config.get(`${kind}/${name}`) }, now)
     ;({ state, wakeAt } = step)
     expect(wakeAt).toBeGreaterThan(now)
     for (const event of step.events.flatMap((each) => history.record(pod, each, now) ?? [])) {

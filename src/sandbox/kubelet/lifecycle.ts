@@ -1,6 +1,7 @@
 // Moves a whole pod on: volumes first, then init containers in order, then the rest.
 import { type KeysOf, mountProblems } from './config-needs.ts'
-import { type ContainerState, isFinished, stepContainer, stopContainer } from './container.ts'
+import type { ContainerState, Surroundings } from './container-state.ts'
+import { isFinished, stepContainer, stopContainer } from './container.ts'
 import { fieldPathOf, type Member, membersOf, type Pod, type PodEvent, warning } from './pod.ts'
 import { scriptOf } from './script.ts'
 
@@ -33,13 +34,13 @@ export function admit(addresses: Pick<PodState, 'hostIP' | 'podIP'>, now: number
   }
 }
 
-export function stepPod(pod: Pod, before: PodState, keysOf: KeysOf, now: number): PodStep {
+export function stepPod(pod: Pod, before: PodState, around: Surroundings, now: number): PodStep {
   if (before.outcome) return { state: before, events: [], wakeAt: Infinity }
   const { mistakes } = scriptOf(pod)
   const state = { ...before, mistakes }
   const step = pod.metadata.deletionTimestamp
     ? stop(pod, state, now)
-    : (mount(pod, state, keysOf, now) ?? run(pod, state, keysOf, now))
+    : (mount(pod, state, around.keysOf, now) ?? run(pod, state, around, now))
   const complaints = mistakes
     .filter((mistake) => !before.mistakes.includes(mistake))
     .map((mistake) => warning('InvalidSandboxAnnotation', mistake))
@@ -64,7 +65,7 @@ function mount(pod: Pod, state: PodState, keysOf: KeysOf, now: number): PodStep 
   return { state: { ...state, mounts }, events, wakeAt: mounts.retryAt }
 }
 
-function run(pod: Pod, before: PodState, keysOf: KeysOf, now: number): PodStep {
+function run(pod: Pod, before: PodState, around: Surroundings, now: number): PodStep {
   const { container: scripted, script } = scriptOf(pod)
   const containers = new Map(before.containers)
   const state: PodState = { ...before, mounts: 'mounted', containers }
@@ -81,7 +82,7 @@ function run(pod: Pod, before: PodState, keysOf: KeysOf, now: number): PodStep {
       pod,
       podIP: state.podIP,
       script: name === scripted ? script : {},
-      keysOf,
+      ...around,
       now,
     }
     const step = stepContainer(containers.get(name) ?? { since: now }, situation)

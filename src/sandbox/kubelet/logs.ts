@@ -1,5 +1,5 @@
 // Chooses and formats log lines as the kubelet's `containerLogs` endpoint does.
-import type { LogLine, Run } from './container.ts'
+import type { LogLine, Run } from './container-state.ts'
 import type { PodState } from './lifecycle.ts'
 import type { Pod } from './pod.ts'
 import { idleReason } from './status.ts'

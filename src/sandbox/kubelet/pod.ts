@@ -11,6 +11,7 @@ export type Pod = KubeObject & {
     initContainers?: Container[]
     containers: Container[]
     volumes?: Volume[]
+    imagePullSecrets?: { name?: string }[]
     readinessGates?: { conditionType: string }[]
   }
   status: { phase?: string; conditions?: Condition[] }
@@ -21,6 +22,7 @@ export type RestartPolicy = 'Always' | 'OnFailure' | 'Never'
 export type Container = {
   name: string
   image: string
+  imagePullPolicy?: string
   restartPolicy?: RestartPolicy
   ports?: { name?: string; containerPort: number }[]
   env?: { valueFrom?: { secretKeyRef?: KeyRef; configMapKeyRef?: KeyRef } }[]

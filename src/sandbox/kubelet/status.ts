@@ -1,8 +1,9 @@
 // A pod's state as the kubelet reports it.
+import { fullName, parseImageName } from '../../manifest/image-name.ts'
 import { digestOf, type JsonMap } from '../../manifest/json.ts'
 import { timestamp } from '../../manifest/object.ts'
-import type { Run } from './container.ts'
-import { fullName, imageId, parseImage } from './images.ts'
+import type { Run } from './container-state.ts'
+import { imageId } from './images.ts'
 import { hasMadeWay, type PodState } from './lifecycle.ts'
 import { type Condition, type Member, membersOf, type Pod } from './pod.ts'
 
@@ -49,7 +50,7 @@ function containerStatus(pod: Pod, member: Member, state: PodState): JsonMap {
       terminated: { containerID: idOf(which), exitCode, reason, startedAt, finishedAt: timestamp(at) },
     }
   }
-  const image = run && parseImage(run.image)
+  const image = run && parseImageName(run.image)
 
   return {
     name: container.name,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { fullName, type Image, parseImage } from './images.ts'
+import { fullName, type Image, parseImageName } from './image-name.ts'
 
 const digest = `sha256:${'a'.repeat(64)}`
 
@@ -10,7 +10,7 @@ test.each([
   ['[::1]:5000/a__b/c-d.e:1', '[::1]:5000/a__b/c-d.e:1'],
   [`example.com/app:1@${digest}`, `example.com/app@${digest}`],
 ])('%s is %s', (name, expected) => {
-  expect(fullName(parseImage(name) as Image)).toBe(expected)
+  expect(fullName(parseImageName(name) as Image)).toBe(expected)
 })
 
 test.each([
@@ -24,5 +24,5 @@ test.each([
   'app:<no value>',
   'App',
 ])('%s is no image name', (name) => {
-  expect(parseImage(name)).toContain(`couldn't parse image name "${name}": invalid reference format`)
+  expect(parseImageName(name)).toContain(`couldn't parse image name "${name}": invalid reference format`)
 })
