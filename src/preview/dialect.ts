@@ -11,7 +11,7 @@ export interface PreviewDialect {
   /** `given` may hold settings and logins. */
   reader(given: KubeObject[], options: ReaderOptions): Reader
   /** Undefined for a document that is none of its business. `isPatch` if it is known to be only a part. */
-  validate(document: JsonMap, isPatch: boolean): Remark[] | undefined
+  validate(document: JsonMap, isPatch: boolean): Promise<Remark[] | undefined>
 }
 
 export interface ReaderOptions {

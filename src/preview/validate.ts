@@ -31,12 +31,13 @@ export async function validateFile(
       { file, line: error.line, kind: '', name: '', errors: [error.message], unsupported: [], warnings: [] },
     ]
   }
-  const resources = documents.flatMap(({ value, line }) =>
-    itemsIn(value, []).flatMap(({ item, at }) => {
-      const remarks = dialect.validate(item, isPatch)
+  const judged = documents.flatMap(({ value, line }) =>
+    itemsIn(value, []).map(async ({ item, at }) => {
+      const remarks = await dialect.validate(item, isPatch)
       return remarks ? [{ item, at, line, remarks }] : []
     }),
   )
+  const resources = (await Promise.all(judged)).flat()
   if (resources.length === 0) return []
 
   const locatorAt = (await import('./locate.ts')).locators(text)

@@ -76,7 +76,7 @@ describe.concurrent('lading validate', () => {
   test('lists what Lading would not honour, even beside an error, and that alone is no error', async () => {
     const old = `${APP}    helm: {version: v2}\n`
     const set = yaml({ apiVersion: 'argoproj.io/v1alpha1', kind: 'ApplicationSet', metadata: { name: 's' } })
-    const settings = yaml(configMap('argocd-cm', { 'resource.customizations.health.a_B': '' }))
+    const settings = yaml(configMap('argocd-cm', { 'resource.customizations.actions.a_B': '' }))
     expect(await validate({ 'a.yaml': old, 'b.yaml': set, 'c.yaml': settings })).toMatchObject({
       exitCode: 0,
       resources: [
@@ -87,7 +87,7 @@ describe.concurrent('lading validate', () => {
       unsupported: matching(
         /^a.yaml:14: spec.source.helm.version/,
         /ApplicationSet is not supported/,
-        /^c.yaml:7: "resource.customizations.health/,
+        /^c.yaml:7: the Lua action in "resource.customizations.actions/,
       ),
     })
     expect(await validate({ 'a.yaml': `${old}  revisionHistoryLimit: many\n` })).toMatchObject({

@@ -1,10 +1,11 @@
 import type { Rules } from '../../delivery/rules.ts'
-import { hasHealth, healthOf } from '../../health/health.ts'
+import { hasHealth } from '../../health/health.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { digestOf } from '../../manifest/json.ts'
 import { groupOf, type KubeObject } from '../../manifest/object.ts'
 import type { Configuration } from './configuration.ts'
 import { keyringFor } from './credentials.ts'
+import { scriptFor } from './health-scripts.ts'
 import { hintsOf } from './hints.ts'
 import { ignoredFields } from './ignore-rules.ts'
 import { HOOK_FINALIZER, isApplication } from './kinds.ts'
@@ -13,6 +14,7 @@ import { permitsSource } from './project.ts'
 import { applicationHealth } from './readiness.ts'
 import { toRecipe } from './recipe.ts'
 import type { AppSource, AppSpec } from './schema.ts'
+import { scriptedHealth } from './scripted-health.ts'
 import { isExcluded } from './settings.ts'
 import { claimOn, instanceName, mark, unmark } from './tracking.ts'
 
@@ -56,12 +58,14 @@ export function toRules(
     unmark: (live) => unmark(live, settings.tracking),
     claimOn: (live) => claimOn(live, instance, settings.tracking),
     hintsOf,
-    // One that manages itself would wait for its own sync to end.
-    healthOf: async (live) =>
-      judgesChildren && isApplication(live) && live.metadata.uid !== app.metadata.uid
+    async healthOf(live) {
+      // One that manages itself would wait for its own sync to end.
+      if (isApplication(live) && live.metadata.uid === app.metadata.uid) return undefined
+      return judgesChildren && isApplication(live)
         ? applicationHealth(live)
-        : healthOf(live),
-    hasHealth,
+        : scriptedHealth(live, settings.healthScripts)
+    },
+    hasHealth: (kind) => hasHealth(kind) || scriptFor(kind, settings.healthScripts) !== undefined,
     ignoredFields: (object) =>
       ignoredFields(object, [...(spec.ignoreDifferences ?? []), ...settings.ignoreRules]),
     refusal: (ref, server) =>

@@ -8,6 +8,7 @@ import { matchesGlob } from '../../manifest/glob.ts'
 import { groupOf, type KindRef, type Labels } from '../../manifest/object.ts'
 import { labelSelectorSchema } from '../../manifest/selector.ts'
 import { parseYaml } from '../../manifest/yaml.ts'
+import { CUSTOMIZATIONS, type HealthScript, healthScriptsIn } from './health-scripts.ts'
 import type { IgnoreRule } from './ignore-rules.ts'
 import { ignoreRuleSchema } from './schema.ts'
 
@@ -44,6 +45,7 @@ export interface Settings {
   kustomizeVersions: Record<string, { path: string; buildOptions: string }>
   valuesFileSchemes: string[]
   ignoreRules: IgnoreRule[]
+  healthScripts: HealthScript[]
   globalProjects: z.output<typeof globalProjects>
   /** Unset, a project's service accounts are used wherever it names any. */
   impersonation?: boolean
@@ -51,6 +53,8 @@ export interface Settings {
   inclusions: KindFilter[]
   /** The keys of `argocd-cm`, for saying which are not supported. */
   keys: string[]
+  /** Those of them that define actions in Lua. */
+  actionKeys: string[]
   /** Settings that could not be read. Going on with defaults could delete the wrong things, so syncs are held. */
   problems: string[]
 }
@@ -101,6 +105,7 @@ export function toSettings(cm: Labels, params: Labels): Settings {
     ),
     valuesFileSchemes: commaList(cm['helm.valuesFileSchemes'] ?? 'http, https'),
     ignoreRules: Object.keys(cm).flatMap((key) => read(key, [], () => ignoreRulesIn(key, cm[key] ?? ''))),
+    healthScripts: healthScriptsIn(cm, read),
     globalProjects: read('globalProjects', [], () =>
       globalProjects.parse(parseYaml(cm.globalProjects ?? '', 'globalProjects')[0]?.value ?? []),
     ),
@@ -111,10 +116,13 @@ export function toSettings(cm: Labels, params: Labels): Settings {
     ),
     exclusions: filters('resource.exclusions'),
     inclusions: filters('resource.inclusions'),
-    keys: Object.keys(cm).filter(
-      (key) => key !== 'resource.customizations' || cm[key]?.includes('health.lua'),
+    keys: Object.keys(cm),
+    actionKeys: Object.keys(cm).filter((key) =>
+      key === CUSTOMIZATIONS
+        ? /^\s+actions:/m.test(cm[key] ?? '')
+        : key.startsWith(`${CUSTOMIZATIONS}.actions.`),
     ),
-    problems,
+    problems: [...new Set(problems)],
   }
 }
 
@@ -130,13 +138,13 @@ function ignoreRulesIn(key: string, text: string): IgnoreRule[] {
   }
   const own = /^resource\.customizations\.ignoreDifferences\.(.+)/.exec(key)?.[1]
   if (own) return [rule(own, '_', text)]
-  if (key !== 'resource.customizations') return []
+  if (key !== CUSTOMIZATIONS) return []
   // The older form: one map for all kinds.
   const kinds = z
-    .record(z.string(), z.object({ ignoreDifferences: z.string().optional() }))
+    .record(z.string(), z.object({ ignoreDifferences: z.string().nullish() }).nullable())
     .parse(parse(text))
-  return Object.entries(kinds).flatMap(([groupKind, { ignoreDifferences }]) =>
-    ignoreDifferences ? rule(groupKind, '/', ignoreDifferences) : [],
+  return Object.entries(kinds).flatMap(([groupKind, entry]) =>
+    entry?.ignoreDifferences ? rule(groupKind, '/', entry.ignoreDifferences) : [],
   )
 }
 

@@ -89,7 +89,10 @@ export function gapsInRoles({ roles }: Project['spec']): Gap[] {
   return gapIf(roles, 'ignored', ['spec', 'roles'])
 }
 
-export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, sources: AppSource[]): Gap[] {
+export function gapsInSettings(
+  { keys, actionKeys, kustomizeBuildOptions }: Settings,
+  sources: AppSource[],
+): Gap[] {
   const gap = (pattern: RegExp, effect: Gap['effect']): Gap[] =>
     keys
       .filter((key) => pattern.test(key))
@@ -108,7 +111,10 @@ export function gapsInSettings({ keys, kustomizeBuildOptions }: Settings, source
         `${flag} in kustomize.buildOptions`,
       ),
     ),
-    ...gap(/^resource\.customizations(?:$|\.health\.)/, 'ignored'),
+    ...keys
+      .filter((key) => actionKeys.includes(key))
+      .slice(0, 1)
+      .flatMap((key) => gapIf(true, 'ignored', ['data', key], `the Lua action in "${key}" in argocd-cm`)),
   ]
 }
 

@@ -5,6 +5,7 @@ import { groupOf, isSecret, type KubeObject } from '../../manifest/object.ts'
 import { toConfiguration } from './configuration.ts'
 import { toRepository } from './credentials.ts'
 import { type FieldPath, showPath } from './decode.ts'
+import { describeScript, type HealthScript } from './health-scripts.ts'
 import { APPLICATIONS, PROJECTS } from './kinds.ts'
 import { isUnsupportedKind } from './offline.ts'
 import { toProject } from './project.ts'
@@ -26,7 +27,7 @@ const FREE_TEXT = new Set([
 ])
 
 /** Undefined for a document that is not Argo CD's. */
-export function validateResource(document: JsonMap, isPatch: boolean): Remark[] | undefined {
+export async function validateResource(document: JsonMap, isPatch: boolean): Promise<Remark[] | undefined> {
   const type = { apiVersion: textAt(document, 'apiVersion') ?? '', kind: textAt(document, 'kind') ?? '' }
   if (isUnsupportedKind(type))
     return [{ level: 'unsupported', path: ['kind'], message: `the kind ${type.kind} is not supported yet` }]
@@ -67,7 +68,9 @@ function patternBlamed(message: string, spec: JsonMap): FieldPath {
 }
 
 /** `argocd-cm` and repository Secrets. */
-function validateSettings(document: JsonMap & { apiVersion: string; kind: string }): Remark[] | undefined {
+async function validateSettings(
+  document: JsonMap & { apiVersion: string; kind: string },
+): Promise<Remark[] | undefined> {
   if (!isMap(document.metadata)) return undefined
   const object = document as KubeObject
   if (isSecret(object)) {
@@ -79,7 +82,7 @@ function validateSettings(document: JsonMap & { apiVersion: string; kind: string
   const { settings } = toConfiguration('', [object])
   // Some settings matter only to one sort of source.
   const anySources = [{ repoURL: '' }, { repoURL: '', plugin: {} }]
-  return settings.keys.flatMap((key) => {
+  const remarks = settings.keys.flatMap((key) => {
     const kustomizeBuildOptions = key === 'kustomize.buildOptions' ? settings.kustomizeBuildOptions : ''
     const gaps = gapsInSettings({ ...settings, keys: [key], kustomizeBuildOptions }, anySources)
     return [
@@ -89,6 +92,15 @@ function validateSettings(document: JsonMap & { apiVersion: string; kind: string
         .map((text) => error(['data', key], text)),
     ]
   })
+  return [...remarks, ...(await Promise.all(settings.healthScripts.map(judgeScript))).flat()]
+}
+
+async function judgeScript(script: HealthScript): Promise<Remark[]> {
+  const { luaSyntaxError } = await import('../../script/lua/lua.ts')
+  const problem = await luaSyntaxError(script.source)
+  return problem
+    ? [error(['data', script.key], `${describeScript(script)} is not valid Lua: ${problem}`)]
+    : []
 }
 
 /** A field that something else fills in cannot be judged until it has. */
