@@ -79,7 +79,13 @@ interface Listing {
     versions?: {
       version: string
       freshness?: string
-      resources?: { resource: string; responseKind?: { kind: string }; scope: string; verbs?: string[] }[]
+      resources?: {
+        resource: string
+        responseKind?: { kind: string }
+        scope: string
+        verbs?: string[]
+        shortNames?: string[]
+      }[]
     }[]
   }[]
   // Older servers and some gateways answer in these forms instead.
@@ -112,12 +118,13 @@ async function servedAt(requests: Channel, path: string): Promise<ServedVersion[
       return {
         apiVersion,
         problem: freshness === 'Stale' ? 'its server is not answering' : undefined,
-        resources: resources.flatMap(({ resource, responseKind, scope, verbs }) =>
+        resources: resources.flatMap(({ resource, responseKind, scope, verbs, shortNames }) =>
           served(apiVersion, {
             name: resource,
             kind: responseKind?.kind,
             namespaced: scope === 'Namespaced',
             verbs,
+            shortNames,
           }),
         ),
       }
@@ -130,6 +137,7 @@ interface ListedResource {
   kind?: string
   namespaced: boolean
   verbs?: string[] | null
+  shortNames?: string[]
 }
 
 async function askVersion(requests: Channel, apiVersion: string): Promise<ServedVersion> {
@@ -143,7 +151,19 @@ async function askVersion(requests: Channel, apiVersion: string): Promise<Served
   }
 }
 
-function served(apiVersion: string, { name, kind, namespaced, verbs }: ListedResource): Resource[] {
+function served(
+  apiVersion: string,
+  { name, kind, namespaced, verbs, shortNames }: ListedResource,
+): Resource[] {
   if (!kind || name.includes('/')) return []
-  return [{ apiVersion, kind, plural: name, namespaced, unwatchable: !verbs?.includes('watch') }]
+  return [
+    {
+      apiVersion,
+      kind,
+      plural: name,
+      namespaced,
+      unwatchable: !verbs?.includes('watch'),
+      ...(shortNames && { shortNames }),
+    },
+  ]
 }

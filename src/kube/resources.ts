@@ -6,6 +6,7 @@ export interface Resource extends KindRef {
   namespaced: boolean
   /** Some aggregated APIs can only be listed. */
   unwatchable?: boolean
+  shortNames?: string[]
 }
 
 export function resource(apiVersion: string, kind: string, plural: string, namespaced: boolean): Resource {
