@@ -1,4 +1,4 @@
-import type { ObjectId } from '../manifest/object.ts'
+import { describeId, type ObjectId } from '../manifest/object.ts'
 
 /** The causes that scripts can tell apart. */
 export type CauseCode =
@@ -61,4 +61,29 @@ export interface Diagnosis {
   /** The root cause first. */
   causes: Cause[]
   unchecked: Unchecked[]
+}
+
+const HOPELESS = ' Waiting will not cure this.'
+const DEPENDENTS_SHOWN = 3
+
+/** Whether one of these objects has the cause, or suffers from it. */
+export function concerns({ object, effects }: Cause, ids: ReadonlySet<ObjectId>): boolean {
+  return ids.has(object) || effects.some((effect) => ids.has(effect.object))
+}
+
+/** In one line, for a condition or an event. It leaves out the evidence, which changes and may quote a container. */
+export function describeCause({ code, object, message, fix, terminal, effects }: Cause): string {
+  const sufferers = effects.filter((effect) => effect.object !== object && (effect.likely || effect.code))
+  const names = [
+    ...new Set(sufferers.map((effect) => `${describeId(effect.object)}${effect.likely ? ' (likely)' : ''}`)),
+  ]
+  const more = names.length > DEPENDENTS_SHOWN ? ' and more' : ''
+  const also =
+    names.length > 0 ? ` It also holds up ${names.slice(0, DEPENDENTS_SHOWN).join(', ')}${more}.` : ''
+  return `${code}: ${describeId(object)}: ${message}.${also}${terminal ? HOPELESS : ''} ${fix}`
+}
+
+/** Reads `terminal` back from what `describeCause` wrote. */
+export function isHopeless(described: string): boolean {
+  return described.includes(`${HOPELESS} `)
 }

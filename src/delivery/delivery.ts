@@ -46,6 +46,7 @@ export interface Delivery {
   schedule: Schedule
   options: SyncOptions
   waitLimitMs: number
+  graceMs?: number
   /** As in a request. Undefined if its owner has not chosen. */
   hooksByOccasion?: boolean
   rules: Rules

@@ -2,6 +2,9 @@ import type { JsonMap } from '../manifest/json.ts'
 import type { ObjectRef } from '../manifest/object.ts'
 import type { Destination, Input } from './delivery.ts'
 
+/** Long enough for an image that is still being pushed, or a Secret that an operator is about to make. */
+export const DEFAULT_GRACE_MS = 10_000
+
 export type Phase = 'PreSync' | 'Sync' | 'PostSync' | 'SyncFail' | 'PreDelete' | 'PostDelete'
 
 export interface SyncOptions {
@@ -62,6 +65,8 @@ export interface SyncRequest {
   retry: Retry
   /** The longest that any one wait may last. */
   waitLimitMs: number
+  /** How long a wait goes on once its cause is one that waiting cannot cure. */
+  graceMs?: number
   /** Whatever the dialect wants back when it reports on this sync. */
   echo: JsonMap
 }
@@ -101,6 +106,10 @@ export interface Operation {
   failure?: string
   /** When the present wait began. */
   waitingSince?: number
+  /** When a cause that waiting cannot cure was first seen in it. */
+  blockedSince?: number
+  /** What it was waiting for when a root cause stopped it. */
+  stoppedAt?: ObjectRef[]
   retries: number
   retryAt?: number
   /** How many self-heals in quick succession this one makes. */

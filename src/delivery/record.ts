@@ -18,6 +18,10 @@ export interface Entry {
 export interface Attempt {
   target: Target
   failure?: string
+  /** What it was waiting for when a root cause stopped it. */
+  stoppedAt?: ObjectRef[]
+  /** That cause is gone. */
+  cured?: boolean
 }
 
 /** The self-heals of one object in quick succession. */

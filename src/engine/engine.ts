@@ -22,6 +22,7 @@ import { Polling } from './polling.ts'
 import type { Workshop } from './prepare.ts'
 import { reconcile } from './reconcile.ts'
 import { Renders } from './renders.ts'
+import { RootCauses } from './root-causes.ts'
 import { Store } from './store.ts'
 
 export interface EngineOptions extends Workshop {
@@ -172,6 +173,7 @@ export class Engine {
       shownRunning,
       signal,
       publish,
+      causesOf: (subjects: KubeObject[], insist: boolean) => state.causes.of(subjects, view, insist),
       local: client,
       accessTo,
       peersAt,
@@ -201,6 +203,7 @@ export class Engine {
     return {
       renders: new Renders(this.#options, log, new GeneratedValues(this.#store.generated, id)),
       overrides: new OverrideCheck(log, () => this.#queue.add(id)),
+      causes: new RootCauses(),
       judgements: new Map(),
       upkeep: {},
     }

@@ -2,9 +2,10 @@
 import { randomBytes } from 'node:crypto'
 import type { Failure } from '../delivery/failure.ts'
 import type { Operation, SyncRequest } from '../delivery/operation.ts'
-import { idOf } from '../manifest/object.ts'
+import { idOf, type KubeObject } from '../manifest/object.ts'
 import { afterHealing } from '../plan/automatic.ts'
 import { reasonToStop } from '../plan/interruption.ts'
+import { resumed } from '../plan/obstacles.ts'
 import { finished } from '../plan/progress.ts'
 import type { SyncContext } from '../sync/context.ts'
 import { abandonHooks, executingHook } from '../sync/hooks.ts'
@@ -76,7 +77,15 @@ async function nextStep(current: Observation, pass: Pass): Promise<Progress | un
 
   const next = decide(current, context)
   if (next.action !== 'sync') return undefined
-  record.operation = newOperation(next.request, current, context)
+  const fresh = newOperation(next.request, current, context)
+  const takesUp =
+    record.attempt?.cured &&
+    last?.stoppedAt &&
+    last.target?.rendered === fresh.target?.rendered &&
+    !last.request.only
+  record.operation = takesUp
+    ? resumed(fresh, last, (ref) => context.cluster.look(ref).live?.metadata.uid)
+    : fresh
   return carryOn(record.operation, current, current, pass)
 }
 
@@ -191,6 +200,8 @@ async function carryOn(
     hooks: aim.rendered.wanted.hooks,
     note: (progressed: Operation) => (context.record.operation = progressed),
     announce: () => announce(current, pass),
+    causesOf: async (subjects: KubeObject[], hasFailed: boolean) =>
+      (await pass.causesOf(subjects, hasFailed)).causes,
   }
   return advance(operation, work, context)
 }
@@ -209,7 +220,10 @@ async function announce(current: Observation, pass: Pass): Promise<void> {
 }
 
 /** A dry run or a hand-picked few say nothing of whether the whole would work. */
-function remember({ request, target, state, message, results }: Operation, { record }: SyncContext): void {
+function remember(
+  { request, target, state, message, results, stoppedAt }: Operation,
+  { record }: SyncContext,
+): void {
   if (!target || request.dryRun) return
   const failure = state === 'Succeeded' ? undefined : message
   if (request.trigger === 'self-heal') {
@@ -227,7 +241,7 @@ function remember({ request, target, state, message, results }: Operation, { rec
       Date.now(),
     )
   } else if (!request.only) {
-    record.attempt = { target, failure }
+    record.attempt = { target, failure, stoppedAt }
     record.superseded = undefined
     record.healing = {}
     record.installed ||= failure === undefined

@@ -1,5 +1,5 @@
 import type { KubeClient } from '../kube/client.ts'
-import type { ObjectId } from '../manifest/object.ts'
+import type { KubeObject, ObjectId } from '../manifest/object.ts'
 import type { Wanted } from '../plan/desired.ts'
 import type { Sources } from '../source/sources.ts'
 import type { Judgement, Peers, SyncContext } from '../sync/context.ts'
@@ -8,6 +8,7 @@ import type { Assignment, ClusterAccess } from './dialect.ts'
 import type { OverrideCheck } from './overrides.ts'
 import type { Polling } from './polling.ts'
 import type { Renders } from './renders.ts'
+import type { RootCauses, Standing } from './root-causes.ts'
 
 /** What is remembered of a Delivery between passes. Losing it costs only time. */
 export interface DeliveryState {
@@ -15,6 +16,7 @@ export interface DeliveryState {
   /** For a sync whose revisions are not the latest. */
   pinned?: Renders
   overrides: OverrideCheck
+  causes: RootCauses
   judgements: Map<ObjectId, Judgement>
   upkeep: { orphans?: string; dueAt?: number }
 }
@@ -34,6 +36,8 @@ export interface Pass {
   signal: AbortSignal
   /** Tells the other Deliveries what this one wants. */
   publish: (wanted: Wanted | undefined) => void
+  /** Why these live objects are not healthy. `insist` looks even if no pod or event has shown any trouble. */
+  causesOf: (subjects: KubeObject[], insist: boolean) => Promise<Standing>
 
   // For clusters other than the destination.
   local: KubeClient

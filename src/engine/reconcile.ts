@@ -2,6 +2,7 @@ import { idOf } from '../manifest/object.ts'
 import { describeStruggle, noteRivals } from '../plan/automatic.ts'
 import { isSyncing } from '../sync/context.ts'
 import { decide } from './decide.ts'
+import { explainHealth, noticeCure } from './explain.ts'
 import { tendFormerClusters } from './former-clusters.ts'
 import { type Observation, observe, observeAgain, observeLive } from './observe.ts'
 import { operate } from './operate.ts'
@@ -17,6 +18,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const before = await observeCurrent(pass)
   pass.publish(before.rendered?.wanted)
   noteRivals(record.healing, before.objects)
+  await noticeCure(pass)
   const progress = await operate(before, pass)
   const after = progress ? await observeAgain(before, context) : before
   const { rendered, objects } = after
@@ -33,6 +35,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const now = Date.now()
   const struggles = objects.map((object) => describeStruggle(object, record.healing[idOf(object.ref)], now))
   const found = [
+    ...(await explainHealth(objects, pass)),
     ...(next.action === 'none' && next.problem ? [next.problem] : []),
     ...problems(
       'sync',
@@ -55,6 +58,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
     progress?.wakeAt,
     rendered?.recheckAt,
     upkeep.dueAt,
+    state.causes.dueAt,
     ...struggles.flatMap(({ until }) => until ?? []),
     next.action === 'sync' ? now : next.until,
     inTrouble ? now + RECHECK_MS : undefined,

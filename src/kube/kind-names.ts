@@ -7,16 +7,21 @@ import type { Resource } from './resources.ts'
  * The kind that kubectl would take a word for: `Deployment`, `deployments`, `deploy`, `deploy.apps` or
  * `deployments.v1.apps`. Where two groups share a name, the one that the server lists first has it.
  */
-export function kindNamed(word: string, discovery: Discovery): Resource {
+export function findKind(word: string, discovery: Discovery): Resource | undefined {
   const [name = '', ...rest] = word.toLowerCase().split('.')
   const suffix = rest.join('.')
   const inGroup = (resource: Resource): boolean =>
     `${groupOf(resource)}.`.startsWith(`${suffix}.`) ||
     discovery.versionsOf(resource).some((served) => suffix === `${versionOf(served)}.${groupOf(served)}`)
   const kinds = discovery.kinds().filter((resource) => !suffix || inGroup(resource))
-  const found =
+  return (
     kinds.find(({ kind, plural }) => name === kind.toLowerCase() || name === plural) ??
     kinds.find(({ shortNames }) => shortNames?.includes(name))
+  )
+}
+
+export function kindNamed(word: string, discovery: Discovery): Resource {
+  const found = findKind(word, discovery)
   if (found) return found
   throw new Failure(
     discovery.isComplete

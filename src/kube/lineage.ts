@@ -1,6 +1,6 @@
-// Who owns which pods.
+// Who owns which pods, and which of them show trouble.
 import { containerImages } from '../manifest/content.ts'
-import { dig, mapsAt } from '../manifest/json.ts'
+import { dig, type JsonMap, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, idOf, type KindRef, type KubeObject, type ObjectId } from '../manifest/object.ts'
 import { MultiMap } from '../system/multimap.ts'
 import { PODS, type Resource, resource } from './resources.ts'
@@ -15,6 +15,7 @@ export const LINEAGE_KINDS: Resource[] = [
   resource('batch/v1', 'Job', 'jobs', true),
 ]
 const IN_LINEAGE = new Set(LINEAGE_KINDS.map(groupKindOf))
+const UNREMARKABLE = new Set(['ContainerCreating', 'PodInitializing', 'Completed'])
 
 export interface Descendant {
   owners: ObjectId[]
@@ -22,6 +23,8 @@ export interface Descendant {
   images: string[]
   /** A pod with a container that is running. */
   executing?: boolean
+  /** A sign that it is failing, or what a warning event is about. It holds nothing that changes with each try. */
+  trouble?: string
 }
 
 export function toDescendant(
@@ -35,10 +38,35 @@ export function toDescendant(
     mapsAt(object, 'status', list),
   )
   const executing = statuses.some((status) => dig(status, 'state', 'running')) || undefined
+  const trouble = object.kind === 'Pod' ? troubleWith(object, statuses) : undefined
   const owners = ownerReferences.map(({ apiVersion, kind, name }) =>
     idOf({ apiVersion, kind, name, namespace: isNamespaced({ apiVersion, kind }) ? namespace : '' }),
   )
-  return owners.length > 0 || images.length > 0 ? { owners, images, executing } : undefined
+  return owners.length > 0 || images.length > 0 ? { owners, images, executing, trouble } : undefined
+}
+
+/** A warning hangs below the object that it is about. */
+export function warningAbout(event: KubeObject): Descendant {
+  const of = (field: string): string => textAt(event, 'involvedObject', field) ?? ''
+  const ref = { apiVersion: of('apiVersion'), kind: of('kind'), namespace: of('namespace'), name: of('name') }
+  return { owners: [idOf(ref)], images: [], trouble: textAt(event, 'reason') ?? 'warning' }
+}
+
+function troubleWith(pod: KubeObject, statuses: JsonMap[]): string | undefined {
+  const signs = [
+    ...mapsAt(pod, 'status', 'conditions')
+      .filter(({ reason }) => reason === 'Unschedulable')
+      .map(() => 'Unschedulable'),
+    ...statuses
+      .filter(({ ready }) => !ready)
+      .flatMap((status) => {
+        const reason =
+          textAt(status, 'state', 'waiting', 'reason') ?? textAt(status, 'state', 'terminated', 'reason')
+        const restarts = numberAt(status, 'restartCount')
+        return restarts || (reason && !UNREMARKABLE.has(reason)) ? `${reason} ${restarts}` : []
+      }),
+  ]
+  return signs.join() || undefined
 }
 
 export class Lineage {

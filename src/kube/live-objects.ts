@@ -15,8 +15,8 @@ import { MultiMap } from '../system/multimap.ts'
 import type { KubeClient } from './client.ts'
 import type { Discovery } from './discovery.ts'
 import { Informer } from './informer.ts'
-import { type Descendant, Lineage, LINEAGE_KINDS, toDescendant } from './lineage.ts'
-import type { Resource } from './resources.ts'
+import { type Descendant, Lineage, LINEAGE_KINDS, toDescendant, warningAbout } from './lineage.ts'
+import { EVENTS, type Resource } from './resources.ts'
 import { homeOf, type LiveView, type Sighting } from './view.ts'
 
 export interface LiveEvents {
@@ -40,6 +40,9 @@ interface Interest {
 
 /** All that is held of an object that nobody wants: that it exists. */
 const EXISTS: Held = {}
+/** Under a kind of their own, so that they are not taken for all the events there are. */
+const WARNING: KindRef = { apiVersion: 'v1', kind: 'WarningEvent' }
+const WARNINGS: Resource = { ...EVENTS, ...WARNING }
 
 export class LiveObjects {
   readonly #client: KubeClient
@@ -76,6 +79,14 @@ export class LiveObjects {
         return [...new Set(family.flatMap((id) => this.#lineage.get(id)?.images ?? []))].sort()
       },
       isExecuting: (ref) => this.#lineage.below([idOf(ref)]).some((id) => this.#lineage.get(id)?.executing),
+      troubleIn: (ref) =>
+        this.#lineage
+          .below([idOf(ref)])
+          .flatMap((id) => {
+            const trouble = this.#lineage.get(id)?.trouble
+            return trouble ? `${id} ${trouble}` : []
+          })
+          .join(),
       close: () => this.#narrow(user, loaded),
     }
   }
@@ -118,6 +129,8 @@ export class LiveObjects {
     const lineage = [...namespaces].flatMap((namespace) =>
       LINEAGE_KINDS.map((resource) => follow(resource, namespace)),
     )
+    // Not awaited: a cluster whose events may not be read can still be delivered to.
+    for (const namespace of namespaces) follow(WARNINGS, namespace)
     const informers = new Set([...lineage, ...found.map(({ informer }) => informer)])
     await Promise.allSettled([...informers].map((informer) => informer.ready()))
 
@@ -172,7 +185,11 @@ export class LiveObjects {
     let troubled = false
     const informer = new Informer<Held>(this.#client, resource, {
       namespace: this.#byNamespace ? namespace : undefined,
-      keep: (object) => this.#hold(object),
+      fieldSelector: resource === WARNINGS ? 'type=Warning' : undefined,
+      keep: (object) =>
+        resource === WARNINGS
+          ? { id: idOf({ ...object, ...WARNING }), descendant: warningAbout(object) }
+          : this.#hold(object),
       onChange: (name, _before, after) => this.#changed(`${groupKindOf(resource)}/${name}`, after),
       onTrouble: (error) => {
         if (troubled !== (error !== undefined)) this.#tell(this.#usersOfKind.get(key))

@@ -24,6 +24,8 @@ export interface LiveView {
   podImages(refs: ObjectRef[]): string[]
   /** Whether it is, or owns, a pod with a container that is running. */
   isExecuting(ref: ObjectRef): boolean
+  /** Changes with the failing pods and the warning events of an object and all that it owns. Empty if there are none. */
+  troubleIn(ref: ObjectRef): string
 }
 
 /** A cluster as one Delivery sees it for one pass. */
@@ -72,5 +74,6 @@ export async function glance(client: KubeClient): Promise<ClusterView> {
     claimed: () => [],
     podImages: () => [],
     isExecuting: () => false,
+    troubleIn: () => '',
   }
 }

@@ -4,7 +4,7 @@ import { isSecret, type KubeObject, withAnnotations } from './object.ts'
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
 
-const HIDDEN = '(hidden)'
+export const HIDDEN = '(hidden)'
 const CHANGED = '(hidden, changed)'
 /** All else is hidden, so that a misspelt `stringdata` or a value indented too little is too. */
 const PUBLIC_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'type', 'immutable'])

@@ -40,7 +40,8 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
   // Hooks are never out of sync, so a commit that fixes only a hook shows no work.
   const failedBefore =
     attempt?.failure !== undefined && (attempt.target.rendered ?? target.rendered) !== target.rendered
-  if (work.length === 0 && !facts.superseded && !failedBefore) return { action: 'none' }
+  const isStopped = attempt?.stoppedAt !== undefined
+  if (work.length === 0 && !facts.superseded && !failedBefore && !isStopped) return { action: 'none' }
 
   if (
     !automatic.allowEmpty &&
@@ -53,7 +54,12 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
         'the source is empty, so an automatic sync would delete every object. Sync by hand with pruning, or allow an empty source, if that is meant',
     }
   }
-  if (!attempt || !sameTarget(attempt.target, target)) return { action: 'sync', request }
+  if (!attempt || attempt.cured || !sameTarget(attempt.target, target)) return { action: 'sync', request }
+  if (isStopped)
+    return {
+      action: 'none',
+      problem: `the sync carries on by itself once the cause is gone: ${attempt.failure}`,
+    }
   if (attempt.failure !== undefined) {
     return {
       action: 'none',

@@ -60,6 +60,7 @@ export function finished(
     finishedAt: now,
     failure: undefined,
     waitingSince: undefined,
+    blockedSince: undefined,
     retryAt: undefined,
   }
 }

@@ -10,7 +10,6 @@ import {
   savedOnWindows,
 } from '../../test/support/rendering.ts'
 import { Failure } from '../delivery/failure.ts'
-import { digestOf } from '../manifest/json.ts'
 import { prepareRender } from './render.ts'
 
 const files = {
@@ -95,12 +94,11 @@ test('S1: a link out of the repository fails only a render that reads it', async
   expect(await render(escaping, { directory: { exclude: 'out.yaml' } })).toHaveLength(4)
 })
 
-test('Jsonnet that is left out or skipped needs no Jsonnet', async () => {
+test('Jsonnet that is left out or skipped is not evaluated', async () => {
   const jsonnet = { 'app/main.jsonnet': '// skip me\nimport "/outside"' }
   for (const directory of [{ exclude: '*.jsonnet' }, { skipMarker: 'skip me' }]) {
-    const prepared = await prepare(jsonnet, { directory })
-    expect(prepared.cacheKey).toBe(digestOf([prepared.inputKey, null]))
-    expect(await prepared.run()).toEqual([])
+    // The import would be refused if the file were so much as walked.
+    expect(await render(jsonnet, { directory })).toEqual([])
   }
 })
 

@@ -1,5 +1,6 @@
 import type { Compared } from '../delivery/comparison.ts'
 import type { Delivery } from '../delivery/delivery.ts'
+import type { StepResult } from '../delivery/operation.ts'
 import type { DeliveryRecord } from '../delivery/record.ts'
 import type { ClusterView } from '../kube/view.ts'
 import type { KubeObject, ObjectId, ObjectRef } from '../manifest/object.ts'
@@ -53,6 +54,8 @@ export interface Wait {
   waitingFor: string
   /** Left out, a watch will tell. */
   pollMs?: number
+  /** The steps that were sent and have yet to end, if it is for those. */
+  steps?: StepResult[]
 }
 
 export function isWait(outcome: object): outcome is Wait {

@@ -1,8 +1,11 @@
 // An operation is a state in the record, not a task in memory. Each pass takes it as far as it can go
 // without waiting, so a restart at any point resumes it.
+import { concerns } from '../delivery/cause.ts'
 import type { Compared, Desired } from '../delivery/comparison.ts'
 import type { Operation, StepResult } from '../delivery/operation.ts'
-import { afterFailure, describeFailures, finished, waiting } from '../plan/progress.ts'
+import { idOf } from '../manifest/object.ts'
+import { obstructionOf } from '../plan/obstacles.ts'
+import { afterFailure, describeFailures, describeWait, finished, waiting } from '../plan/progress.ts'
 import { type Plan, planSync, type Step, stepKey, stepsOf } from '../plan/waves.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
 import { abandonHooks, cleanUpHooks } from './hooks.ts'
@@ -23,6 +26,8 @@ export interface Work {
   note: (operation: Operation) => unknown
   /** Called once the intention is saved, before anything is changed. */
   announce: () => Promise<void>
+  /** Left out, no cause ends a wait. */
+  causesOf?: Run['causesOf']
 }
 
 export async function advance(current: Operation, work: Work, context: SyncContext): Promise<Progress> {
@@ -43,6 +48,7 @@ export async function advance(current: Operation, work: Work, context: SyncConte
       work.note(withResults(run))
       return record.save()
     },
+    causesOf: work.causesOf ?? (() => Promise.resolve([])),
   }
 
   if (!operation.request.dryRun) intend(steps, results, context)
@@ -58,6 +64,7 @@ export async function advance(current: Operation, work: Work, context: SyncConte
   if (wait) return keepWaiting(withResults(run), wait, results.size > operation.results.length, context)
 
   const done = withResults(run)
+  if (done.stoppedAt) return stop(done, context)
   await cleanUpHooks(done, done.failure === undefined ? 'succeeded' : 'failed', context)
   if (done.failure !== undefined) return retryOrEnd(done, done.failure)
   return { operation: finished(done, 'Succeeded', 'successfully synced (all tasks run)', Date.now()) }
@@ -75,7 +82,14 @@ export async function terminate(
       ? { ...result, state: 'failed', message: 'Terminated' }
       : result,
   )
-  return { operation: finished({ ...operation, results, retries: 0 }, 'Failed', message, Date.now()) }
+  return {
+    operation: finished(
+      { ...operation, results, retries: 0, stoppedAt: undefined },
+      'Failed',
+      message,
+      Date.now(),
+    ),
+  }
 }
 
 /** A wait that passes its limit ends the operation. Hooks are left running: stopping a migration halfway is worse. */
@@ -123,12 +137,37 @@ async function prepare(
 /** Runs the waves and, if one fails, notes why in the operation and runs the failure hooks. */
 async function carryOut(plan: Plan, run: Run, context: SyncContext): Promise<Wait | undefined> {
   if (run.operation.failure === undefined) {
-    const outcome = await runWaves(plan.waves, run, context)
+    const reached = await runWaves(plan.waves, run, context)
+    const outcome = reached && isWait(reached) ? await weigh(reached, run, context) : reached
     if (!outcome || isWait(outcome)) return outcome
     run.operation = { ...run.operation, failure: outcome.failure }
   }
   const outcome = await runWaves(plan.onFailure, run, context)
   return outcome && isWait(outcome) ? outcome : undefined
+}
+
+/** A wait goes on until a cause that waiting cannot cure has outlasted the grace. */
+async function weigh(wait: Wait, run: Run, { cluster }: SyncContext): Promise<Wait | { failure: string }> {
+  const { steps = [] } = wait
+  const subjects = steps.flatMap(({ ref }) => cluster.look(ref).live ?? [])
+  const causes = subjects.length > 0 ? await run.causesOf(subjects, false) : []
+  const busy = steps.filter(({ action, ref }) => action === 'hook' && cluster.isExecuting(ref))
+  const now = Date.now()
+  const { cause, blockedSince, stopAt = Infinity } = obstructionOf(run.operation, causes, busy, now)
+  run.operation = { ...run.operation, blockedSince }
+  if (!cause || now < stopAt) return { ...wait, pollMs: Math.min(wait.pollMs ?? Infinity, stopAt - now) }
+
+  const blocked = steps.filter(({ ref }) => causes.some((other) => concerns(other, new Set([idOf(ref)]))))
+  run.operation = { ...run.operation, stoppedAt: blocked.map(({ ref }) => ref) }
+  return { failure: `stopped waiting for ${describeWait(blocked)}: ${cause.code}: ${cause.message}` }
+}
+
+/** Trying again would meet the same cause. The hooks stay as they are, for the sync that takes up from here. */
+async function stop(operation: Operation, context: SyncContext): Promise<Progress> {
+  const results = operation.results.filter(({ phase }) => phase === 'SyncFail')
+  await cleanUpHooks({ ...operation, results }, 'failed', context)
+  await abandonHooks(context, { stop: false })
+  return { operation: finished(operation, 'Failed', operation.failure ?? '', Date.now()) }
 }
 
 function retryOrEnd(operation: Operation, failure: string): Progress {

@@ -2,6 +2,7 @@
 import type { Health } from '../delivery/health.ts'
 import type { StepResult } from '../delivery/operation.ts'
 import { describe, type KubeObject } from '../manifest/object.ts'
+import { awaitsCure } from '../plan/obstacles.ts'
 import { describeFailures, describeWait, settle } from '../plan/progress.ts'
 import { type Step, stepKey, type Wave } from '../plan/waves.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
@@ -31,7 +32,7 @@ export async function runWaves(
     const failed = inState(steps, 'failed')
     // A hook that has begun may finish, or a retry would start it again on top of itself.
     const running = inState(failed.length > 0 ? hooks : awaited, 'running')
-    if (running.length > 0) return { waitingFor: describeWait(running) }
+    if (running.length > 0) return { waitingFor: describeWait(running), steps: running }
     if (failed.length > 0) {
       const heading = failed.some(({ refused }) => refused)
         ? 'one or more objects failed to apply'
@@ -63,22 +64,31 @@ async function send(wave: Wave, run: Run, context: SyncContext): Promise<Wait | 
 
 async function lookAgain(
   steps: Step[],
-  { results, checkpoint }: Run,
+  { results, checkpoint, causesOf }: Run,
   context: SyncContext,
 ): Promise<Wait | undefined> {
   let unseen: Wait | undefined
   const finishedHooks = []
+  const degraded = new Map<KubeObject, StepResult>()
   for (const step of steps) {
     let result = results.get(stepKey(step))
     const { live, problem } = context.cluster.look(step.ref)
     if (result?.state === 'running') {
       if (problem) unseen = { waitingFor: `news of ${describe(step.ref)}: ${problem}`, pollMs: 1000 }
-      else result = settle(result, live, live && (await healthFor(step, live, context)))
+      else {
+        const settled = settle(result, live, live && (await healthFor(step, live, context)))
+        if (settled.state === 'failed' && step.action === 'apply' && live) degraded.set(live, settled)
+        else result = settled
+      }
       results.set(stepKey(step), result)
     }
     const ended = step.action === 'hook' && result?.state !== 'running'
     if (ended && live && live.metadata.uid === result?.uid && isHeld(live, context)) finishedHooks.push(live)
   }
+
+  const causes = degraded.size > 0 ? await causesOf([...degraded.keys()], true) : []
+  for (const failed of degraded.values())
+    if (!awaitsCure(failed.ref, causes)) results.set(stepKey(failed), failed)
 
   // Once released a hook may vanish, so its result is saved first.
   if (finishedHooks.length > 0) await checkpoint()

@@ -18,6 +18,11 @@ export function addAppCommands(app: Command): void {
     new Option('--timeout <duration>', 'how long to wait; 0 for no limit')
       .argParser(duration)
       .default(600_000, '10m')
+  const grace = (): Option =>
+    new Option(
+      '--grace <duration>',
+      'how long to go on waiting on a cause that waiting cannot cure (default: 10s)',
+    ).argParser(duration)
   const selector = (): Option => new Option('-l, --selector <labels>', 'choose Applications by label')
   app.addHelpText('after', examples('lading app list'))
 
@@ -91,6 +96,7 @@ export function addAppCommands(app: Command): void {
     )
     .option('--async', 'do not wait')
     .addOption(timeout())
+    .addOption(grace())
     .addOption(outputOption('wide'))
     .addHelpText(
       'after',
@@ -112,6 +118,7 @@ export function addAppCommands(app: Command): void {
     .option('--operation', 'wait for the running sync to end')
     .option('--delete', 'wait until it is gone')
     .addOption(timeout())
+    .addOption(grace())
     .addOption(outputOption('wide'))
     .addHelpText('after', examples('lading app wait web --health --timeout 5m'))
     .action(async (names, _flags, command) =>

@@ -1,5 +1,11 @@
 // An Application, for a person to read.
-import { type AppStatus, isUnderWay, revisionsIn, statusOf } from '../../dialects/argocd/app-status.ts'
+import {
+  type AppStatus,
+  isUnderWay,
+  revisionsIn,
+  rootCausesIn,
+  statusOf,
+} from '../../dialects/argocd/app-status.ts'
 import { specOf } from '../../dialects/argocd/readiness.ts'
 import { type AppSource, type AppSpec, sourcesOf } from '../../dialects/argocd/schema.ts'
 import type { KubeObject } from '../../manifest/object.ts'
@@ -28,15 +34,17 @@ export function showApps(
     print(apps.map((app) => describeApp(app, options)).join('\n\n'))
 }
 
-/** One line on how it stands, and what it is waiting for. */
+/** How it stands and what it is waiting for, with the root cause on a second line. */
 export function describeState(app: KubeObject): string {
-  const { sync, health, operationState, conditions = [] } = statusOf(app)
+  const status = statusOf(app)
+  const { sync, health, operationState, conditions = [] } = status
   if (!sync) return 'no status yet'
+  const [cause] = rootCausesIn(status)
   const problem = conditions.find(({ type }) => type.endsWith('Error'))?.message
   const detail = isUnderWay(operationState)
     ? `syncing: ${operationState.message}`
     : (problem ?? health?.message)
-  return `${sync.status}, ${health?.status}${detail ? ` (${detail})` : ''}`
+  return `${sync.status}, ${health?.status}${detail ? ` (${detail})` : ''}${cause ? `\n  ${cause}` : ''}`
 }
 
 const SILENCE_MS = 10_000

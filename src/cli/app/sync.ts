@@ -1,5 +1,6 @@
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
+import { GRACE } from '../../dialects/argocd/kinds.ts'
 import { specOf } from '../../dialects/argocd/readiness.ts'
 import type { AppOperation } from '../../dialects/argocd/schema.ts'
 import type { KubeObject } from '../../manifest/object.ts'
@@ -15,6 +16,7 @@ interface SyncFlags extends AppFlags {
   resource?: string[]
   strategy?: 'hook' | 'apply'
   retryLimit?: number
+  grace?: number
   async?: boolean
   force?: boolean
   replace?: boolean
@@ -56,6 +58,7 @@ function toOperation(app: KubeObject, flags: SyncFlags): AppOperation {
   if (revision && count > 1)
     throw new Failure(`${app.metadata.name} has several sources, so --revision cannot say which is meant.`)
   return {
+    info: flags.grace === undefined ? undefined : [{ name: GRACE, value: `${flags.grace / 1000}s` }],
     retry: retryLimit === undefined ? undefined : { limit: retryLimit },
     sync: {
       prune,

@@ -1,7 +1,10 @@
+import { isHopeless } from '../../delivery/cause.ts'
 import { Failure } from '../../delivery/failure.ts'
-import { isUnderWay, statusOf } from '../../dialects/argocd/app-status.ts'
-import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
+import { DEFAULT_GRACE_MS } from '../../delivery/operation.ts'
+import { isUnderWay, rootCausesIn, statusOf } from '../../dialects/argocd/app-status.ts'
+import { APPLICATIONS, GRACE } from '../../dialects/argocd/kinds.ts'
 import { isFresh } from '../../dialects/argocd/readiness.ts'
+import { parseDuration } from '../../manifest/duration.ts'
 import { sameJson } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { print, say } from '../output.ts'
@@ -15,10 +18,8 @@ interface WaitFlags extends AppFlags {
   degraded?: boolean
   operation?: boolean
   delete?: boolean
+  grace?: number
 }
-
-/** An error may be about to be put right, as when a Secret is applied just after its Application. */
-const GRACE_MS = 10_000
 
 export function wait(names: string[], flags: WaitFlags): Promise<void> {
   return withSession(flags, async (session) => {
@@ -50,13 +51,14 @@ export async function awaitDeletion(first: KubeObject, timeoutMs: number, sessio
 async function awaitState(first: KubeObject, flags: WaitFlags, session: Session): Promise<KubeObject> {
   const { name } = first.metadata
   const progress = progressOf(first, (app) => !isFresh(app))
+  const graceMs = flags.grace ?? parseDuration(first.metadata.annotations?.[GRACE] ?? '') ?? DEFAULT_GRACE_MS
   let stuckSince: number | undefined
 
   const { verdict, app } = await followApp(first, flags.timeout, session, (current) => {
     if (!current || (isFresh(current) && isReached(current, flags))) return 'reached'
     progress(current)
-    stuckSince = isFresh(current) && isStuck(current) ? (stuckSince ?? Date.now()) : undefined
-    return stuckSince !== undefined && Date.now() - stuckSince >= GRACE_MS ? 'stuck' : undefined
+    stuckSince = isFresh(current) && isStuck(current, flags) ? (stuckSince ?? Date.now()) : undefined
+    return stuckSince !== undefined && Date.now() - stuckSince >= graceMs ? 'stuck' : undefined
   })
   if (!app) throw new Failure(`${name} was deleted meanwhile.`)
   if (verdict !== 'reached') {
@@ -79,7 +81,11 @@ function isReached(app: KubeObject, flags: WaitFlags): boolean {
   return healths.length === 0 || healths.includes(health?.status ?? '')
 }
 
-function isStuck(app: KubeObject): boolean {
-  const { conditions = [] } = statusOf(app)
-  return !app.operation && conditions.some(({ type }) => type.endsWith('Error'))
+function isStuck(app: KubeObject, flags: WaitFlags): boolean {
+  const status = statusOf(app)
+  if (!app.operation && status.conditions?.some(({ type }) => type.endsWith('Error'))) return true
+  // Ill health is no obstacle to one who waits only for a sync, or for that very thing.
+  const needsHealth = flags.health ?? !(flags.sync || flags.suspended || flags.operation)
+  const isHeldUp = isUnderWay(status.operationState) || (needsHealth && status.health?.status !== 'Healthy')
+  return !flags.degraded && isHeldUp && rootCausesIn(status).some(isHopeless)
 }

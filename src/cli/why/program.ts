@@ -1,3 +1,32 @@
-import type { Command } from 'commander'
+import { type Command, InvalidArgumentError } from 'commander'
+import { credentialOption, examples, outputOption, pairs, repeated } from '../flags.ts'
 
-export function addWhyCommands(_program: Command): void {}
+export function addWhyCommands(program: Command): void {
+  program
+    .command('why')
+    .description(
+      'Name the root cause of what is failing, live or from saved kubectl output. Exits with 1 if there is one',
+    )
+    .argument('[name]', 'an Application, or KIND/NAME (default: all that is in the namespace given with -n)')
+    .option('-A, --all-namespaces', 'the workloads of every namespace')
+    .option('--from <file>', 'read objects and events from a file, with no cluster', repeated)
+    .option('--log <pod/container=file>', "with --from: a container's saved log", pairs)
+    .option('--at <time>', 'with --from: when it was saved (default: the latest time in it)', time)
+    .addOption(credentialOption())
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples(
+        'lading why shop',
+        'lading why statefulset/db -n shop',
+        'kubectl get all,pvc,ingress,events -n shop -o json | lading why --from -',
+      ),
+    )
+    .action(async (name, _flags, command) => (await import('./why.ts')).why(name, command.optsWithGlobals()))
+}
+
+function time(text: string): number {
+  const at = /^\d{4}-\d\d-\d\dT/.test(text) ? Date.parse(text) : Number.NaN
+  if (Number.isNaN(at)) throw new InvalidArgumentError('Write it as 2026-01-31T14:05:00Z.')
+  return at
+}

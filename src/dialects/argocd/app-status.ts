@@ -114,3 +114,7 @@ export function revisionsIn({
 }: { revision?: string; revisions?: string[] } = {}): string[] {
   return revisions?.length ? revisions : revision ? [revision] : []
 }
+
+export function rootCausesIn({ conditions = [] }: AppStatus): string[] {
+  return conditions.filter(({ type }) => type === 'RootCauseWarning').map(({ message }) => message)
+}

@@ -1,9 +1,22 @@
-// The events that Argo CD records for a change of status.
+// The events that Argo CD records for a change of status, and one for each root cause.
 import type { EventText } from '../../kube/events.ts'
 import { dig, textAt } from '../../manifest/json.ts'
-import { type AppStatus, isUnderWay, type OperationState, revisionsIn } from './app-status.ts'
+import { type AppStatus, isUnderWay, type OperationState, revisionsIn, rootCausesIn } from './app-status.ts'
 
 export function eventsFor(before: AppStatus, after: AppStatus): EventText[] {
+  return [...stateEvents(before, after), ...causeEvents(before, after)]
+}
+
+/** One for each new cause on each object, however its wording changes afterwards. */
+function causeEvents(before: AppStatus, after: AppStatus): EventText[] {
+  const subject = (message: string): string => message.split(': ', 2).join()
+  const known = new Set(rootCausesIn(before).map(subject))
+  return rootCausesIn(after)
+    .filter((message) => !known.has(subject(message)))
+    .map((message) => ({ type: 'Warning', reason: 'RootCause', message }))
+}
+
+function stateEvents(before: AppStatus, after: AppStatus): EventText[] {
   const changes = (['sync', 'health'] as const).flatMap((part): EventText[] => {
     const [from = '', to = ''] = [before[part]?.status, after[part]?.status]
     return from === to

@@ -18,7 +18,7 @@ export interface Echo extends JsonMap {
 }
 
 /** What an Application's annotations say about how any of its syncs is run. */
-export type Manner = Pick<SyncRequest, 'waitLimitMs' | 'hooksByOccasion'>
+export type Manner = Pick<SyncRequest, 'waitLimitMs' | 'graceMs' | 'hooksByOccasion'>
 
 export function toInput(source: AppSource, revision?: string): Input {
   return {

@@ -9,7 +9,7 @@ import { fieldsFor } from './credentials.ts'
 import { decode, showProblems } from './decode.ts'
 import { toAnswer, toDeletion } from './deletion.ts'
 import { toInheritance } from './inheritance.ts'
-import { HELM_HOOKS, REFRESH, REGENERATE } from './kinds.ts'
+import { GRACE, HELM_HOOKS, REFRESH, REGENERATE } from './kinds.ts'
 import { place, specRefusal } from './placement.ts'
 import { cycleThrough, DEPENDS_ON, type FindApplication, toDependencies } from './readiness.ts'
 import { type Manner, toAutomatic, toInput, toRequest } from './requests.ts'
@@ -129,15 +129,23 @@ function syncsOf(
   const waitLimitMs = (ownLimit !== undefined && parseDuration(ownLimit)) || defaultLimitMs
   const manner: Manner = {
     waitLimitMs,
+    graceMs: parseDuration(annotations[GRACE] ?? ''),
     hooksByOccasion: annotations[HELM_HOOKS] === undefined ? undefined : annotations[HELM_HOOKS] === 'helm',
   }
   try {
     if (ownLimit !== undefined && !parseDuration(ownLimit))
       throw new Failure(`the annotation ${WAIT_LIMIT} is "${ownLimit}". Write a duration such as 30m or 6h`)
+    if (annotations[GRACE] !== undefined && manner.graceMs === undefined)
+      throw new Failure(
+        `the annotation ${GRACE} is "${annotations[GRACE]}". Write a duration such as 10s or 5m`,
+      )
+    const asked = operation?.info?.find(({ name }) => name === GRACE)?.value
     return {
       manner,
       automatic: toAutomatic(spec, manner),
-      requested: operation && toRequest(operation, spec, manner),
+      requested:
+        operation &&
+        toRequest(operation, spec, { ...manner, graceMs: parseDuration(asked ?? '') ?? manner.graceMs }),
     }
   } catch (error) {
     if (!(error instanceof Failure)) throw error

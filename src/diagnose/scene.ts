@@ -1,0 +1,125 @@
+// What is known of a cluster at one moment, arranged so that every link is one lookup.
+import { type JsonMap, mapsAt, textAt } from '../manifest/json.ts'
+import { groupKindOf, groupOf, idOf, type KubeObject, type ObjectId } from '../manifest/object.ts'
+import { containersOf, secretsOf } from '../manifest/pods.ts'
+import { redact } from '../manifest/redact.ts'
+import { MultiMap } from '../system/multimap.ts'
+import { type Happening, isEvent, toHappening } from './events.ts'
+
+export interface Evidence {
+  /** With events among them. What is not here may still exist. */
+  objects: KubeObject[]
+  now: number
+  /** The end of a container's log, by `logKey`. */
+  logs?: ReadonlyMap<string, string>
+}
+
+const LONGEST_QUOTE = 400
+
+export function logKey({ metadata }: KubeObject, container: string): string {
+  return `${metadata.namespace ?? ''}/${metadata.name}/${container}`
+}
+
+export class Scene {
+  readonly now: number
+  readonly #logs: Map<string, string>
+  readonly #objects = new Map<ObjectId, KubeObject>()
+  readonly #owners = new Map<KubeObject, KubeObject>()
+  readonly #children = new MultiMap<KubeObject, KubeObject>()
+  readonly #events = new MultiMap<ObjectId, Happening>()
+
+  constructor({ objects, now, logs }: Evidence) {
+    this.now = now
+    this.#logs = new Map(logs)
+    for (const object of objects) {
+      const happening = isEvent(object) ? toHappening(object) : undefined
+      if (happening) this.#events.add(happening.about, happening)
+      else this.#objects.set(idOf(object), object)
+    }
+    for (const object of this.#objects.values()) {
+      const owner = this.#findOwner(object)
+      if (!owner || this.lineOf(owner).includes(object)) continue
+      this.#owners.set(object, owner)
+      this.#children.add(owner, object)
+    }
+  }
+
+  /** Takes in logs, and objects such as Secrets that own nothing and that no Service selects. */
+  learn({ objects = [], logs = new Map() }: Partial<Evidence>): void {
+    for (const object of objects) this.#objects.set(idOf(object), object)
+    for (const [key, log] of logs) this.#logs.set(key, log)
+  }
+
+  all(): KubeObject[] {
+    return [...this.#objects.values()]
+  }
+
+  get(id: ObjectId): KubeObject | undefined {
+    return this.#objects.get(id)
+  }
+
+  /** An object of a core kind in the namespace of another. */
+  beside(other: KubeObject, kind: string, name: string): KubeObject | undefined {
+    return this.get(`/${kind}/${other.metadata.namespace ?? ''}/${name}`)
+  }
+
+  ownerOf(object: KubeObject): KubeObject | undefined {
+    return this.#owners.get(object)
+  }
+
+  /** The object and its owners, the topmost last. */
+  lineOf(object: KubeObject): KubeObject[] {
+    const line = [object]
+    for (let owner = this.ownerOf(object); owner; owner = this.ownerOf(owner)) line.push(owner)
+    return line
+  }
+
+  childrenOf(object: KubeObject): KubeObject[] {
+    return [...this.#children.get(object)]
+  }
+
+  /** The latest first, and none about an earlier object of the same name. */
+  eventsOf(object: KubeObject): Happening[] {
+    const { uid } = object.metadata
+    const born = Date.parse(textAt(object, 'metadata', 'creationTimestamp') ?? '')
+    return [...this.#events.get(idOf(object))]
+      .filter((event) => (event.uid && uid ? event.uid === uid : !(event.at < born)))
+      .sort((a, b) => b.at - a.at)
+  }
+
+  logOf(pod: KubeObject, container: string): string | undefined {
+    const log = this.#logs.get(logKey(pod, container))
+    return log && this.#redact(pod, log)
+  }
+
+  /** Text that a pod's containers, or something that saw their secrets, may have had a hand in. */
+  quote(pod: KubeObject, text: string): string {
+    return shorten(this.#redact(pod, text))
+  }
+
+  #redact(pod: KubeObject, text: string): string {
+    return redact(
+      text,
+      secretsOf(pod.spec).map((name) => this.beside(pod, 'Secret', name)),
+      containersOf(pod.spec).flatMap(({ container }) => mapsAt(container, 'env')),
+    )
+  }
+
+  #findOwner(object: KubeObject): KubeObject | undefined {
+    const references = mapsAt(object, 'metadata', 'ownerReferences')
+    const reference: JsonMap | undefined = references.find(({ controller }) => controller) ?? references[0]
+    if (!reference) return undefined
+    const group = groupOf({ apiVersion: textAt(reference, 'apiVersion') ?? '' })
+    const at = (namespace = ''): KubeObject | undefined =>
+      this.get(`${group}/${textAt(reference, 'kind')}/${namespace}/${textAt(reference, 'name')}`)
+    const owner = at(object.metadata.namespace) ?? at()
+    const isNamesake = owner?.metadata.uid && reference.uid && owner.metadata.uid !== reference.uid
+    // A node "owns" its static pods, but is not where they are put right.
+    return !owner || isNamesake || groupKindOf(owner) === '/Node' ? undefined : owner
+  }
+}
+
+export function shorten(text: string): string {
+  const line = text.trim().replaceAll(/\s+/g, ' ')
+  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line
+}

@@ -1,0 +1,57 @@
+// What a sync does about a root cause among the objects that it waits for.
+import { type Cause, type CauseCode, concerns } from '../delivery/cause.ts'
+import { DEFAULT_GRACE_MS, type Operation, type StepResult } from '../delivery/operation.ts'
+import { idOf, type ObjectRef } from '../manifest/object.ts'
+
+/** Someone can put these right with no new commit, and Kubernetes then goes on by itself. */
+const CURED_FROM_OUTSIDE = new Set<CauseCode>([
+  'ImageNotFound',
+  'ImagePullDenied',
+  'RegistryUnreachable',
+  'MissingConfig',
+  'Unschedulable',
+  'VolumeUnbound',
+  'PodRejected',
+])
+
+/** A step that is Degraded for such a cause is still waited for. Trying the sync again would change nothing. */
+export function awaitsCure(ref: ObjectRef, causes: Cause[]): boolean {
+  return causes.some((cause) => CURED_FROM_OUTSIDE.has(cause.code) && concerns(cause, new Set([idOf(ref)])))
+}
+
+export interface Obstruction {
+  /** Since when a cause that waiting cannot cure has stood. */
+  blockedSince?: number
+  stopAt?: number
+  cause?: Cause
+}
+
+/** `busy`: the hooks among the awaited steps that have a container running. */
+export function obstructionOf(
+  { request, blockedSince, waitingSince }: Operation,
+  causes: Cause[],
+  busy: StepResult[],
+  now: number,
+): Obstruction {
+  const cause = causes.find(({ terminal }) => terminal) ?? causes[0]
+  // A migration that is getting on with it is seen to its end.
+  const isWorking = busy.some(({ ref }) => !causes.some((other) => concerns(other, new Set([idOf(ref)]))))
+  if (!cause || isWorking) return {}
+  // Stopping for it at the limit of the wait, in place of giving up, lets the sync carry on when it clears.
+  if (!cause.terminal) return { cause, stopAt: (waitingSince ?? now) + request.waitLimitMs }
+  const since = blockedSince ?? now
+  return { cause, blockedSince: since, stopAt: since + (request.graceMs ?? DEFAULT_GRACE_MS) }
+}
+
+/** Takes up a stopped sync where it was, so that no hook runs twice. What has vanished meanwhile is made again. */
+export function resumed(
+  fresh: Operation,
+  stopped: Operation,
+  uidOf: (ref: ObjectRef) => string | undefined,
+): Operation {
+  const stands = ({ phase, action, state, ref, uid }: StepResult): boolean =>
+    phase !== 'SyncFail' &&
+    action !== 'prune' &&
+    ((action === 'hook' && state === 'succeeded') || uidOf(ref) === uid)
+  return { ...fresh, id: stopped.id, retries: stopped.retries, results: stopped.results.filter(stands) }
+}
