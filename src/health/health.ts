@@ -2,7 +2,8 @@ import type { Compared } from '../delivery/comparison.ts'
 import { messageOf } from '../delivery/failure.ts'
 import { HEALTH_STATUSES } from '../delivery/health.ts'
 import { textAt } from '../manifest/json.ts'
-import { describe, groupKindOf, type KindRef, type KubeObject } from '../manifest/object.ts'
+import { describe, groupKindOf, groupOf, type KindRef, type KubeObject } from '../manifest/object.ts'
+import { customHealth, ruleFor } from './custom.ts'
 import {
   addressHealth,
   apiServiceHealth,
@@ -12,6 +13,7 @@ import {
   disruptionBudgetHealth,
   serviceHealth,
 } from './services.ts'
+import { checkShape } from './shape.ts'
 import { type Health, type HealthRule, healthy, progressing, unknown } from './verdict.ts'
 import {
   cronJobHealth,
@@ -41,24 +43,41 @@ const RULES = new Map<string, HealthRule>([
   ['policy/PodDisruptionBudget', disruptionBudgetHealth],
 ])
 
+/** Kubernetes' own groups. Their other kinds have no health, though a Namespace has a phase and a Node is Ready. */
+const BUILT_IN =
+  /^(?:[^.]*|(?:admissionregistration|apiextensions|apiregistration|certificates|flowcontrol\.apiserver|internal\.apiserver|networking|resource|storage|storagemigration)\.k8s\.io)$/
+const LONGEST_MESSAGE = 1000
+
+/** Whether the kind has a rule of its own, so that each of its objects has a health from the moment it is created. */
 export function hasHealth(kind: KindRef): boolean {
-  return RULES.has(groupKindOf(kind))
+  return RULES.has(groupKindOf(kind)) || Boolean(ruleFor(kind))
 }
 
 /** Undefined for a kind that has no health. */
 export function healthOf(object: KubeObject): Health | undefined {
-  return textAt(object, 'metadata', 'deletionTimestamp')
-    ? progressing('it is being deleted')
-    : healthByStatus(object)
+  if (textAt(object, 'metadata', 'deletionTimestamp')) return progressing('it is being deleted')
+  const health = healthByStatus(object)
+  return health?.message ? { ...health, message: plainText(health.message) } : health
 }
 
-/** What its status says, even if it is on its way out. */
-export function healthByStatus(object: KubeObject): Health | undefined {
+function healthByStatus(object: KubeObject): Health | undefined {
   try {
-    return RULES.get(groupKindOf(object))?.(object)
+    if (!BUILT_IN.test(groupOf(object))) return customHealth(object)
+    const rule = RULES.get(groupKindOf(object))
+    if (rule) checkShape(object)
+    return rule?.(object)
   } catch (error) {
-    return unknown(`its status cannot be read: ${messageOf(error)}`)
+    return unknown(`its health cannot be read: ${messageOf(error)}`)
   }
+}
+
+/** An operator's message goes into an Application's status, and from there to terminals. It can be a whole log. */
+function plainText(message: string): string {
+  const cut = message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message
+  return cut
+    .replaceAll(/\s+/g, ' ')
+    .replaceAll(/[\p{Cc}\p{Cs}]/gu, '\uFFFD')
+    .trim()
 }
 
 export function healthOfCompared({ live, health, state, problem }: Compared): Health | undefined {

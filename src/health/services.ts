@@ -8,6 +8,7 @@ import {
   degraded,
   type Health,
   healthy,
+  NO_STATUS,
   progressing,
   toCondition,
   unknown,
@@ -27,7 +28,9 @@ export function claimHealth(claim: KubeObject): Health {
   const phase = textAt(claim, 'status', 'phase')
   if (phase === 'Bound') return healthy()
   if (phase === 'Pending') return progressing('it is not bound yet')
-  return phase === 'Lost' ? degraded('its volume is lost') : unknown()
+  return phase === 'Lost'
+    ? degraded('its volume is lost')
+    : unknown(phase ? `its phase is ${phase}` : NO_STATUS)
 }
 
 const CANNOT_SCALE: Record<string, RegExp> = {
@@ -61,7 +64,7 @@ export function apiServiceHealth(service: KubeObject): Health {
 }
 
 export function crdHealth(crd: KubeObject): Health {
-  if (conditionsOf(crd).length === 0) return progressing('it has no status yet')
+  if (conditionsOf(crd).length === 0) return progressing(NO_STATUS)
   if (conditionOf(crd, 'Terminating')?.status === 'True') return progressing('it is being deleted')
   const names = conditionOf(crd, 'NamesAccepted')
   if (names?.status === 'False') return degraded(`its names were refused: ${names.message}`)
@@ -76,7 +79,7 @@ export function crdHealth(crd: KubeObject): Health {
 
 export function disruptionBudgetHealth(budget: KubeObject): Health {
   const conditions = conditionsOf(budget)
-  if (conditions.length === 0) return progressing('it has no status yet')
+  if (conditions.length === 0) return progressing(NO_STATUS)
   // Allowing no disruption is often what was meant.
   const failing = conditions.find(({ status, reason }) => status === 'False' && reason !== 'InsufficientPods')
   return failing ? degraded(failing.message || failing.reason) : healthy()

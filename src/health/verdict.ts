@@ -17,6 +17,9 @@ export const progressing = verdict('Progressing')
 export const degraded = verdict('Degraded')
 export const unknown = verdict('Unknown')
 
+export const NO_STATUS = 'it has no status yet'
+export const NOT_SEEN = 'its controller has not seen the latest change yet'
+
 export interface Condition {
   type: string
   status: string

@@ -1,5 +1,6 @@
 import { dig, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
+import { isEmpty } from './fields.ts'
 import {
   conditionOf,
   count,
@@ -7,15 +8,15 @@ import {
   type Health,
   healthy,
   isBehind,
+  NO_STATUS,
+  NOT_SEEN,
   progressing,
   suspended,
   unknown,
 } from './verdict.ts'
 
-const NOT_SEEN = 'its controller has not seen the latest change yet'
-
 function wanted(object: KubeObject): number {
-  return numberAt(object, 'spec', 'replicas') ?? 0
+  return numberAt(object, 'spec', 'replicas') ?? 1
 }
 
 export function deploymentHealth(deployment: KubeObject): Health {
@@ -52,6 +53,7 @@ export function statefulSetHealth(set: KubeObject): Health {
 }
 
 export function daemonSetHealth(set: KubeObject): Health {
+  if (isEmpty(set.status)) return progressing(NO_STATUS)
   if (isBehind(set)) return progressing(NOT_SEEN)
   if (dig(set, 'spec', 'updateStrategy', 'type') === 'OnDelete') return healthy()
   const due = count(set, 'desiredNumberScheduled')
@@ -82,7 +84,7 @@ export function jobHealth(job: KubeObject): Health {
 
 export function cronJobHealth(cronJob: KubeObject): Health {
   if (dig(cronJob, 'spec', 'suspend') === true) return healthy('it is suspended')
-  if (!cronJob.status) return progressing('it has no status yet')
+  if (!cronJob.status) return progressing(NO_STATUS)
   const scheduled = textAt(cronJob, 'status', 'lastScheduleTime')
   const succeeded = textAt(cronJob, 'status', 'lastSuccessfulTime')
   const idle = mapsAt(cronJob, 'status', 'active').length === 0
@@ -119,7 +121,7 @@ export function podHealth(pod: KubeObject): Health {
         ? degraded(message)
         : progressing(message)
     default:
-      return unknown(message)
+      return unknown(message || 'its phase is not known')
   }
 }
 
