@@ -6,9 +6,12 @@ import { toYaml } from '../manifest/yaml.ts'
 type Style = 'green' | 'yellow' | 'red' | 'dim' | 'bold'
 
 const STATUS_STYLES: [RegExp, Style][] = [
-  [/^(?:Synced|Healthy|Succeeded|Pruned)$/, 'green'],
-  [/^(?:OutOfSync|Progressing|Missing|Suspended|Running|Terminating|PruneSkipped)$|Warning$/, 'yellow'],
-  [/^(?:Degraded|Unknown|Failed|SyncFailed)$|Error$/, 'red'],
+  [/^(?:Synced|Healthy|Succeeded|Pruned|Ready)$/, 'green'],
+  [
+    /^(?:OutOfSync|Progressing|Missing|Suspended|Running|Terminating|PruneSkipped|Working|Waiting)$|Warning$/,
+    'yellow',
+  ],
+  [/^(?:Degraded|Unknown|Failed|SyncFailed|Stuck)$|Error$/, 'red'],
 ]
 
 export function print(text: string): void {

@@ -1,10 +1,8 @@
-import { addCheckCommand } from './check/program.ts'
-import { addHealthCommand } from './health-program.ts'
-import { addWhyCommands } from './why/program.ts'
 // The commands and their flags. Each command's code is loaded only when it runs.
 import { Command, Option } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
 import { addAppCommands } from './app/program.ts'
+import { addCheckCommand } from './check/program.ts'
 import {
   credentialOption,
   DEFAULT_NAMESPACE,
@@ -14,7 +12,11 @@ import {
   sourceOptions,
   wholeNumber,
 } from './flags.ts'
+import { addHealthCommand } from './health-program.ts'
 import { addPreviewCommands } from './preview-program.ts'
+import { addStatusCommand } from './status/program.ts'
+import { addTraceCommand } from './trace/program.ts'
+import { addWhyCommands } from './why/program.ts'
 
 export function createProgram(): Command {
   const program = new Command('lading')
@@ -98,6 +100,8 @@ export function createProgram(): Command {
 
   addAppCommands(program.command('app').description('List, create, sync, compare and delete Applications'))
   addPreviewCommands(program)
+  addStatusCommand(program)
+  addTraceCommand(program)
   addWhyCommands(program)
   addCheckCommand(program)
   addHealthCommand(program)

@@ -30,6 +30,8 @@ export interface RunOptions {
   lookup?: Lookup
   /** Shows the tool another local time, to find the fields that depend on it. */
   skewClock?: boolean
+  /** Finds each object's own file even where that adds an annotation to it. Never for objects to be applied. */
+  origins?: boolean
 }
 
 export interface Walked {

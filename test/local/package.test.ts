@@ -1,5 +1,5 @@
 // Packs a copy of the project, so that dist/ is left alone, and installs it by hand, so that no registry is asked.
-import { execFileSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from 'node:fs'
 import { isBuiltin } from 'node:module'
 import { tmpdir } from 'node:os'
@@ -76,6 +76,17 @@ test.each([
     execFileSync(join(installed, manifest.bin.lading), args, { cwd: work, input, encoding: 'utf8' }),
   )
   expect(items.map((item) => item.kind)).toContain(kind)
+})
+
+test('its command finds the Lua interpreter', () => {
+  const data = { 'resource.customizations.health.Pod': 'if then' }
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'argocd-cm' }, data })
+  const { stdout } = spawnSync(join(installed, manifest.bin.lading), ['validate', '-'], {
+    cwd: work,
+    input,
+    encoding: 'utf8',
+  })
+  expect(stdout).toContain('is not valid Lua: line 1')
 })
 
 test('the lockfile names no registry', () => {

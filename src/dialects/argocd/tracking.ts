@@ -11,8 +11,8 @@ import {
 } from '../../manifest/object.ts'
 import type { Tracking } from './settings.ts'
 
-const TRACKING_ID = 'argocd.argoproj.io/tracking-id'
-const INSTALLATION_ID = 'argocd.argoproj.io/installation-id'
+export const TRACKING_ID = 'argocd.argoproj.io/tracking-id'
+export const INSTALLATION_ID = 'argocd.argoproj.io/installation-id'
 
 /** An Application's name in marks: `<namespace>_<name>` outside Lading's own namespace. */
 export function instanceName(

@@ -19,6 +19,7 @@ import {
   visibleCapabilities,
 } from './helm.ts'
 import { handOver } from './kustomization.ts'
+import { askingForOrigins, withOrigin } from './origins.ts'
 import { type Build, textOf, walkKustomization } from './walk.ts'
 
 export async function prepareKustomize(job: Job): Promise<Walked> {
@@ -32,17 +33,21 @@ export async function prepareKustomize(job: Job): Promise<Walked> {
   let inspecting: Promise<Inspected> | undefined
   const inspected = (): Promise<Inspected> => (inspecting ??= inspectCharts(build.charts))
 
-  async function run({ signal, skewClock }: RunOptions): Promise<Manifest[]> {
+  async function run({ signal, skewClock, origins }: RunOptions): Promise<Manifest[]> {
     await checkYaml(build, signal)
     const charts = await inspected()
     const flags = forHelm ? await helmFlags(forHelm) : []
     const args = ['build', `--load-restrictor=${restrictor}`, ...flags, inWorkspace(folder)]
-    const replaced = new Map([...build.documents].map(([path, documents]) => [path, handOver(documents)]))
+    const handed = origins ? askingForOrigins(build) : build.documents
+    const replaced = new Map([...handed].map(([path, documents]) => [path, handOver(documents)]))
     const outcome = await runTool(
       { program: 'kustomize', path: options.program, args, inputs, replaced, skewClock },
       signal,
     )
-    if ('output' in outcome) return manifestsFrom(build.file, outcome.output)
+    if ('output' in outcome) {
+      const manifests = manifestsFrom(build.file, outcome.output)
+      return origins ? manifests.map((manifest) => withOrigin(manifest, folder, build)) : manifests
+    }
     throw helmFailure(outcome.stderr, charts) ?? (await explain(outcome.complaint, build))
   }
 

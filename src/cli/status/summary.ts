@@ -1,0 +1,90 @@
+// The result of `status`, as `-o json` prints it.
+import type { Unchecked } from '../../delivery/cause.ts'
+import type { Source } from '../../delivery/source.ts'
+import { type Progress, type SourceUse, STAGES, type Standing, STATES } from '../../delivery/standing.ts'
+import { idOf, type ObjectId } from '../../manifest/object.ts'
+import { normalizeGitUrl, redactUrl } from '../../source/git/url.ts'
+
+export interface Summary {
+  deliveries: DeliverySummary[]
+  sources: SourceSummary[]
+  unchecked: Unchecked[]
+}
+
+export interface DeliverySummary extends Progress {
+  object: ObjectId
+  sync?: string
+  health?: string
+  sources: ShownSource[]
+}
+
+export interface ShownSource {
+  type: Source['type']
+  url: string
+  chart?: string
+  path?: string
+  /** The branch, tag or range that is followed. */
+  target: string
+  revision?: string
+}
+
+export interface SourceSummary extends Omit<ShownSource, 'path'>, Omit<Progress, 'state'> {
+  state: 'Stuck' | 'Unknown' | 'Ready'
+  usedBy: ObjectId[]
+}
+
+/** Failures first, and among them the earliest stage. */
+export function summarize(standings: Standing[], unchecked: Unchecked[]): Summary {
+  const rank = ({ state, stage = 'spec' }: Standing): number =>
+    STATES.indexOf(state) * STAGES.length + STAGES.indexOf(stage)
+  const sorted = standings.toSorted(
+    (a, b) => rank(a) - rank(b) || idOf(a.resource).localeCompare(idOf(b.resource)),
+  )
+  const deliveries = sorted.map(({ resource, state, stage, cause, sync, health, sources }) => ({
+    object: idOf(resource),
+    state,
+    stage,
+    cause,
+    sync,
+    health,
+    sources: sources.map(toShown),
+  }))
+  return { deliveries, sources: sourcesOf(sorted), unchecked }
+}
+
+export function toShown({ source, path, revision }: SourceUse): ShownSource {
+  const chart = source.type === 'helm' ? source.chart : undefined
+  return { type: source.type, url: redactUrl(source.url), chart, path, target: source.revision, revision }
+}
+
+/** Users of one source can differ, by their logins or by when they last looked. Each outcome then has its own entry. */
+function sourcesOf(standings: Standing[]): SourceSummary[] {
+  const sources = new Map<string, SourceSummary>()
+  const uses = standings.flatMap(({ resource, sources: own }) =>
+    own.map((use) => ({ use, user: idOf(resource) })),
+  )
+  const keyOf = ({ url, chart, target }: ShownSource): string =>
+    JSON.stringify([normalizeGitUrl(url), chart, target])
+  const isKnown = ({ revision, problem }: SourceUse): boolean => Boolean(revision ?? problem)
+  const firstOf = new Map<string, SourceSummary>()
+
+  // One that has not looked yet joins any that has.
+  for (const { use, user } of uses.sort((a, b) => Number(isKnown(b.use)) - Number(isKnown(a.use)))) {
+    const { path: _path, ...shown } = toShown(use)
+    const key = JSON.stringify([keyOf(shown), use.problem ? 'stuck' : use.revision])
+    const entry = (isKnown(use) ? undefined : firstOf.get(keyOf(shown))) ??
+      sources.get(key) ?? { ...shown, ...outcomeOf(use), usedBy: [] }
+    if (!entry.usedBy.includes(user)) entry.usedBy.push(user)
+    if (isKnown(use) || !firstOf.has(keyOf(shown))) sources.set(key, entry)
+    if (!firstOf.has(keyOf(shown))) firstOf.set(keyOf(shown), entry)
+  }
+  const order = ['Stuck', 'Unknown', 'Ready']
+  return [...sources.values()].sort(
+    (a, b) => order.indexOf(a.state) - order.indexOf(b.state) || keyOf(a).localeCompare(keyOf(b)),
+  )
+}
+
+function outcomeOf({ revision, problem }: SourceUse): Pick<SourceSummary, 'state' | 'stage' | 'cause'> {
+  if (problem) return { state: 'Stuck', stage: 'source', cause: { code: 'SourceError', message: problem } }
+  return { state: revision ? 'Ready' : 'Unknown' }
+}

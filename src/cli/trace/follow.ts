@@ -1,0 +1,70 @@
+// Follows a live object through its owners to whatever manages it.
+import type { Unchecked } from '../../delivery/cause.ts'
+import type { Delivered, Observer } from '../../dialects/observer.ts'
+import { textAt } from '../../manifest/json.ts'
+import { idOf, type KubeObject } from '../../manifest/object.ts'
+import { type HelmRelease, helmReleaseOf } from './helm.ts'
+import { ownerOf, type Reader } from './owners.ts'
+
+export interface Trail {
+  /** The object, then each owner in turn. The last is the one that is managed. */
+  objects: [KubeObject, ...KubeObject[]]
+  managedBy: 'delivery' | 'helm' | 'nothing' | 'unknown'
+  delivered?: Delivered
+  helm?: HelmRelease
+  notes: string[]
+  unchecked: Unchecked[]
+}
+
+const FLUX_LABELS = ['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name']
+
+export async function follow(start: KubeObject, observers: Observer[], reader: Reader): Promise<Trail> {
+  const objects: Trail['objects'] = [start]
+  for (let object = start; ;) {
+    const attributions = await Promise.all(observers.map((observer) => observer.attribute(object)))
+    const claimed = attributions.find(({ delivered }) => delivered)
+    if (claimed)
+      return {
+        objects,
+        managedBy: 'delivery',
+        delivered: claimed.delivered,
+        notes: claimed.notes,
+        unchecked: [],
+      }
+
+    // Controllers copy marks to what they make, so only those of the topmost object are worth a remark.
+    const step = await ownerOf(object, reader)
+    const { owner } = step
+    if (owner && !objects.some((seen) => idOf(seen) === idOf(owner))) {
+      objects.push((object = owner))
+      continue
+    }
+
+    const release = step.unchecked ? {} : await helmReleaseOf(object, reader.client)
+    const unchecked = [
+      step.unchecked ?? [],
+      release.unchecked ?? [],
+      observers.flatMap((each) => each.unchecked),
+    ].flat()
+    const flux = FLUX_LABELS.find((key) => object.metadata.labels?.[key])
+    const notes = [
+      step.note,
+      ...(step.unchecked ? [] : attributions.flatMap((attribution) => attribution.notes)),
+      release.note,
+      flux &&
+        `It has Flux's label ${flux}=${object.metadata.labels?.[flux]}, and Lading does not read Flux's resources.`,
+    ].flatMap((note) => note || [])
+    if (release.helm) return { objects, managedBy: 'helm', helm: release.helm, notes, unchecked }
+    if (flux || unchecked.length > 0 || attributions.some(({ inDoubt }) => inDoubt))
+      return { objects, managedBy: 'unknown', notes, unchecked }
+    return { objects, managedBy: 'nothing', notes: [...notes, ...writersOf(object)], unchecked }
+  }
+}
+
+/** The next best clue to where it came from. */
+function writersOf(object: KubeObject): string[] {
+  const writers = (object.metadata.managedFields ?? [])
+    .filter(({ subresource }) => !subresource)
+    .flatMap((entry) => textAt(entry, 'manager') ?? [])
+  return writers.length > 0 ? [`It was written by ${[...new Set(writers)].join(', ')}.`] : []
+}

@@ -1,0 +1,113 @@
+// Whether a Helm release holds an object. `helm template` leaves Helm's labels too, so the release itself is asked.
+import { gunzipSync } from 'node:zlib'
+import { z } from 'zod'
+import type { Unchecked } from '../../delivery/cause.ts'
+import type { KubeClient } from '../../kube/client.ts'
+import { unlessForbidden } from '../../kube/list-readable.ts'
+import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts'
+import { textAt } from '../../manifest/json.ts'
+import { parseManifests } from '../../manifest/manifests.ts'
+import { idOf, isSecret, type KubeObject } from '../../manifest/object.ts'
+import { ManifestError } from '../../manifest/yaml.ts'
+import { gives } from './file.ts'
+
+const MOST_BYTES = 64 * 2 ** 20
+
+export interface HelmRelease {
+  release: string
+  namespace: string
+  chart?: string
+  version?: string
+  revision?: number
+  status?: string
+  file?: string
+}
+
+const storedSchema = z.object({
+  version: z.number(),
+  info: z.object({ status: z.string() }),
+  chart: z.object({ metadata: z.object({ name: z.string(), version: z.string() }) }),
+  manifest: z.string().default(''),
+  hooks: z.array(z.object({ path: z.string(), manifest: z.string() })).nullish(),
+})
+type Stored = z.output<typeof storedSchema>
+
+export async function helmReleaseOf(
+  live: KubeObject,
+  client: KubeClient,
+): Promise<{ helm?: HelmRelease; note?: string; unchecked?: Unchecked }> {
+  const { annotations = {}, labels = {} } = live.metadata
+  const annotated = annotations['meta.helm.sh/release-name']
+  // Helm does not annotate its hooks.
+  const release =
+    annotated ?? (annotations['helm.sh/hook'] ? labels['app.kubernetes.io/instance'] : undefined)
+  const namespace = annotations['meta.helm.sh/release-namespace'] ?? live.metadata.namespace
+  if (!release || !namespace || !/^[a-z\d.-]+$/.test(release + namespace) || /^\.+$/.test(namespace))
+    return {}
+
+  const stored = await readReleases(client, namespace, release)
+  if (typeof stored === 'string') {
+    const [, chart, version] =
+      /^(.+?)-(v?\d+\.\d+.*)$/.exec(labels['helm.sh/chart'] ?? labels.chart ?? '') ?? []
+    return {
+      helm: annotated ? { release, namespace, chart, version } : undefined,
+      unchecked: {
+        object: idOf(live),
+        check: 'the Helm release',
+        reason: `${stored}, so its marks are taken at their word`,
+      },
+    }
+  }
+
+  for (const { version: revision, info, chart, ...content } of stored) {
+    const file = templateOf(live, namespace, content)
+    const { name, version } = chart.metadata
+    if (file)
+      return { helm: { release, namespace, chart: name, version, revision, status: info.status, file } }
+  }
+  const fate = stored.length > 0 ? 'does not hold it' : 'is not stored in this cluster'
+  return annotated
+    ? { note: `Its annotations name the Helm release ${namespace}/${release}, which ${fate}.` }
+    : {}
+}
+
+/** The newest first, as far back as the one that is deployed. A text says why they cannot be read. */
+async function readReleases(client: KubeClient, namespace: string, name: string): Promise<Stored[] | string> {
+  const selection = {
+    namespace,
+    labelSelector: `owner=helm,name=${name},status notin (superseded,uninstalled)`,
+  }
+  const [secrets, configMaps = []] = await Promise.all(
+    [SECRETS, CONFIG_MAPS].map((kind) => unlessForbidden(client.list(kind, selection))),
+  )
+  if (!secrets && configMaps.length === 0) return `you have no permission to list Secrets in ${namespace}`
+  try {
+    return [...(secrets ?? []), ...configMaps].map(decode).sort((a, b) => b.version - a.version)
+  } catch {
+    // What a parser says may quote the release's values.
+    return `the record of ${namespace}/${name} is damaged`
+  }
+}
+
+function decode(record: KubeObject): Stored {
+  const text = textAt(record, 'data', 'release') ?? ''
+  const packed = Buffer.from(isSecret(record) ? Buffer.from(text, 'base64').toString() : text, 'base64')
+  return storedSchema.parse(JSON.parse(gunzipSync(packed, { maxOutputLength: MOST_BYTES }).toString()))
+}
+
+function templateOf(
+  live: KubeObject,
+  namespace: string,
+  { manifest, hooks }: Pick<Stored, 'manifest' | 'hooks'>,
+): string | undefined {
+  const [, ...parts] = manifest.split(/^# Source: (.*)\n/m)
+  const templates = parts.flatMap((path, at) => (at % 2 ? [] : { path, manifest: parts[at + 1] ?? '' }))
+  return [...templates, ...(hooks ?? [])].find(({ path, manifest: text }) => {
+    try {
+      return parseManifests(text, path).some(({ object }) => gives(object, namespace, live))
+    } catch (error) {
+      if (error instanceof ManifestError) return false
+      throw error
+    }
+  })?.path
+}

@@ -1,0 +1,40 @@
+// The result of `trace`, as `-o json` prints it.
+import type { Unchecked } from '../../delivery/cause.ts'
+import type { Progress } from '../../delivery/standing.ts'
+import { idOf, type ObjectId } from '../../manifest/object.ts'
+import { type ShownSource, toShown } from '../status/summary.ts'
+import type { Located } from './file.ts'
+import type { Trail } from './follow.ts'
+
+export interface Traced extends Pick<Trail, 'managedBy' | 'helm' | 'notes'> {
+  object: ObjectId
+  /** The nearest first. */
+  owners: ObjectId[]
+  delivery?: Progress &
+    Omit<Located, 'source'> & { object: ObjectId; evidence: string; sources: ShownSource[] }
+  unchecked: Unchecked[]
+  /** The same of the Delivery's own resource, as in an app of apps. */
+  parent?: Traced
+}
+
+export function toTraced(
+  { objects, managedBy, delivered, helm, notes, unchecked }: Trail,
+  located: Located,
+): Traced {
+  const [object, ...owners] = objects
+  const { source, ...place } = located
+  const delivery = delivered && {
+    object: idOf(delivered.by.resource),
+    state: delivered.by.state,
+    stage: delivered.by.stage,
+    cause: delivered.by.cause,
+    evidence: delivered.evidence,
+    // The source that gave it comes first. The others may have lent it values.
+    sources: delivered.sources
+      .map((use, index) => ({ use, rank: Number(index !== source) }))
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ use }) => toShown(use)),
+    ...place,
+  }
+  return { object: idOf(object), owners: owners.map(idOf), managedBy, delivery, helm, notes, unchecked }
+}

@@ -1,0 +1,62 @@
+import type { Observer } from '../../dialects/observer.ts'
+import { discover } from '../../kube/discovery.ts'
+import { loadContext } from '../../kube/kubeconfig.ts'
+import { idOf, type KubeObject, type ObjectId } from '../../manifest/object.ts'
+import { withSession } from '../app/session.ts'
+import type { ClusterFlags, OutputFlags, SourceFlags } from '../flags.ts'
+import { observeAll } from '../observers.ts'
+import { print, printData } from '../output.ts'
+import { withWorkshop } from '../sources.ts'
+import { locate, type Located } from './file.ts'
+import { findObject } from './find.ts'
+import { follow, type Trail } from './follow.ts'
+import type { Reader } from './owners.ts'
+import { type Traced, toTraced } from './result.ts'
+import { showTraced } from './show.ts'
+
+interface TraceFlags extends ClusterFlags, OutputFlags, SourceFlags {
+  skipFile?: boolean
+}
+
+const EXIT_CODES: Record<Trail['managedBy'], number> = { delivery: 0, helm: 0, nothing: 1, unknown: 2 }
+
+export function trace(target: string, flags: TraceFlags): Promise<void> {
+  return withSession(flags, async (session) => {
+    const { client } = session
+    const [discovery, observers] = await Promise.all([discover(client.requests), observeAll(session)])
+    const reader = { client, discovery }
+    const usual = loadContext(flags).namespace ?? 'default'
+    const trails = await trailsFrom(
+      await findObject(target, { given: flags.namespace, usual }, reader),
+      observers,
+      reader,
+    )
+
+    const legs = await withWorkshop(flags, [], (workshop) => {
+      const place = async ({ objects, delivered }: Trail): Promise<Located> => {
+        if (flags.skipFile) return { fileUnknown: '--skip-file was given' }
+        return delivered
+          ? locate(objects.at(-1) ?? objects[0], delivered, workshop, discovery.capabilities)
+          : {}
+      }
+      return Promise.all(trails.map(async (trail) => toTraced(trail, await place(trail))))
+    })
+    const traced = legs.reduceRight((parent, leg): Traced => ({ ...leg, parent }))
+    if (!printData(traced, flags.output)) print(showTraced(traced))
+    process.exitCode = EXIT_CODES[traced.managedBy]
+  })
+}
+
+/** The object's trail, then that of its Delivery's own resource, and so on up an app of apps. */
+async function trailsFrom(start: KubeObject, observers: Observer[], reader: Reader): Promise<Trail[]> {
+  const trails: Trail[] = []
+  // An Application may deliver itself.
+  const seen = new Set<ObjectId>()
+  for (let next: KubeObject | undefined = start; next && !seen.has(idOf(next));) {
+    seen.add(idOf(next))
+    const trail = await follow(next, observers, reader)
+    if (next === start || trail.managedBy !== 'nothing' || trail.objects.length > 1) trails.push(trail)
+    next = trail.delivered?.by.resource
+  }
+  return trails
+}

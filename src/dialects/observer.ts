@@ -1,0 +1,47 @@
+// What `status` and `trace` need of a dialect. An observer only reads, and needs no controller of Lading's.
+import type { Unchecked } from '../delivery/cause.ts'
+import type { Delivery } from '../delivery/delivery.ts'
+import type { Standing } from '../delivery/standing.ts'
+import type { KubeClient } from '../kube/client.ts'
+import type { KubeObject } from '../manifest/object.ts'
+
+export interface Vantage {
+  client: KubeClient
+  /** Where to look, for a user who may not look everywhere. */
+  namespaces: string[]
+}
+
+export type Observe = (vantage: Vantage) => Promise<Observer>
+
+/** One look at a dialect's resources in a cluster. */
+export interface Observer {
+  standings: Standing[]
+  /** Where there may be more. Unless it is empty, no object can be said to have no Delivery. */
+  unchecked: Unchecked[]
+  /** Whether it could look in this namespace. */
+  sees(namespace: string): boolean
+  /** The namespace of the controller that looks after it. */
+  homeOf(standing: Standing): string
+  attribute(live: KubeObject): Promise<Attribution>
+}
+
+/** What an object's marks amount to. */
+export interface Attribution {
+  delivered?: Delivered
+  /** Why a mark that it carries does not count, and the like. */
+  notes: string[]
+  /** It may be delivered from somewhere that cannot be seen from here. */
+  inDoubt?: boolean
+}
+
+export interface Delivered {
+  by: Standing
+  /** What shows it, to follow "known by". */
+  evidence: string
+  /** The source no longer has it. */
+  leftover: boolean
+  /** The sources as they were when it was applied. */
+  sources: Standing['sources']
+  /** A Delivery with exactly those inputs, at those revisions, and what it has to do without. */
+  replay(): Promise<{ delivery: Delivery; lacking?: string }>
+}
