@@ -14,6 +14,11 @@ import {
 } from '../manifest/object.ts'
 import { kindDefinedBy } from './desired.ts'
 
+/** All that a plan takes from its operation, so that one can be made for a sync that nobody has asked for. */
+type Occasion = Pick<Operation, 'isFirst' | 'revisions' | 'startedAt'> & {
+  request: Pick<Operation['request'], 'only' | 'hooks' | 'hooksByOccasion' | 'phase' | 'options'>
+}
+
 export type Step = { ref: ObjectRef; phase: Phase; wave: number } & (
   | { action: 'apply'; desired: Desired; compared: Compared }
   | { action: 'hook'; desired: Desired }
@@ -45,7 +50,7 @@ const KINDS = [
 export function planSync(
   objects: Compared[],
   hooks: Desired[],
-  operation: Operation,
+  operation: Occasion,
   rules: Pick<Rules, 'mark'>,
 ): Plan {
   const { only, hooks: runHooks } = operation.request
@@ -94,14 +99,14 @@ function selects({ group, kind, name, namespace }: Selector, ref: ObjectRef): bo
   )
 }
 
-function runsIn({ hints }: Desired, phase: Phase, { request, isFirst }: Operation): boolean {
+function runsIn({ hints }: Desired, phase: Phase, { request, isFirst }: Occasion): boolean {
   if (request.phase) return phase === request.phase
   const only = request.hooksByOccasion ? hints.hook?.only?.[phase] : undefined
   return PHASES.includes(phase) && (!only || isFirst === (only === 'install'))
 }
 
 /** The name is fixed by the operation, so that after a restart the same hook is found again. */
-function named(hook: Desired, phase: Phase, operation: Operation, rules: Pick<Rules, 'mark'>): Desired {
+function named(hook: Desired, phase: Phase, operation: Occasion, rules: Pick<Rules, 'mark'>): Desired {
   if (hook.ref.name) return hook
   const revision = (operation.revisions[0] ?? '')
     .replace(/^sha256:/, '')
@@ -127,7 +132,7 @@ function pullForward(steps: Step[]): Step[] {
 }
 
 /** Leftovers go in the reverse of the order in which they came. */
-function prunes(leftovers: Compared[], writes: Step[], { request }: Operation): Step[] {
+function prunes(leftovers: Compared[], writes: Step[], { request }: Occasion): Step[] {
   const waves = [...new Set(leftovers.map(({ hints }) => hints.wave))].sort((a, b) => a - b)
   const lastWave = writes.reduce(
     (last, { phase, wave }) => (phase === 'Sync' ? Math.max(last, wave) : last),
