@@ -166,3 +166,18 @@ describe("S5: a Secret's values", () => {
     expect((await of(says('obj.metadata.name .. " has " .. next(obj.data)'))).message).toBe('w has token')
   })
 })
+
+test.each([
+  [{}, 'Progressing'],
+  [{ 'argocd.argoproj.io/ignore-restart-policy': 'true' }, 'Healthy'],
+  [{ 'argocd.argoproj.io/ignore-restart-policy': 'true', 'helm.sh/hook': 'post-install' }, 'Progressing'],
+])('a ready pod that is never restarted, with the annotations %j, is %s', async (annotations, status) => {
+  const pod = {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: 'p', annotations },
+    spec: { restartPolicy: 'Never' },
+    status: { phase: 'Running', conditions: [{ type: 'Ready', status: 'True' }] },
+  }
+  expect((await judge({}, pod))?.status).toBe(status)
+})

@@ -1,6 +1,7 @@
 // An object's health by the user's script for its kind, or else by Lading's own rules.
 import { type Health, HEALTH_STATUSES } from '../../delivery/health.ts'
 import { healthOf } from '../../health/health.ts'
+import { dig, isMap } from '../../manifest/json.ts'
 import { mask, scrub } from '../../manifest/mask.ts'
 import { isSecret, type KubeObject } from '../../manifest/object.ts'
 import type { LuaResult } from '../../script/lua/lua.ts'
@@ -25,7 +26,7 @@ export async function scriptedHealth(
   scripts: HealthScript[],
 ): Promise<Health | undefined> {
   const script = scriptFor(object, scripts)
-  if (!script || object.metadata.deletionTimestamp) return healthOf(object)
+  if (!script || object.metadata.deletionTimestamp) return healthOf(withRestartPolicyIgnored(object))
 
   const known = verdicts.get(object)
   if (known && isSame(known.script, script) && Date.now() < known.until) return known.health
@@ -40,6 +41,16 @@ export async function scriptedHealth(
   }
   verdicts.set(object, verdict)
   return verdict.health
+}
+
+/** An operator's pod may be meant to stay up although it is never restarted. A hook must still run to its end. */
+function withRestartPolicyIgnored(object: KubeObject): KubeObject {
+  const annotation = (name: string): unknown => dig(object, 'metadata', 'annotations', name)
+  const ignored = object.kind === 'Pod' && annotation('argocd.argoproj.io/ignore-restart-policy') === 'true'
+  const isHook = annotation('argocd.argoproj.io/hook') ?? annotation('helm.sh/hook')
+  return ignored && !isHook && isMap(object.spec)
+    ? { ...object, spec: { ...object.spec, restartPolicy: 'Always' } }
+    : object
 }
 
 function isSame(a: HealthScript, b: HealthScript): boolean {
