@@ -89,7 +89,16 @@ test('a field of the wrong type never makes an object Healthy', () => {
 test('with no status, only kinds that need none are Healthy', () => {
   const bare = OBJECTS.map(({ apiVersion, kind }) => ({ apiVersion, kind }) as any)
   const healthy = bare.filter((object) => healthOf(object)?.status === 'Healthy')
-  expect(new Set(healthy.map(({ kind }) => kind))).toEqual(new Set(['Service', 'CronWorkflow', 'Schedule']))
+  expect(new Set(healthy.map(({ kind }) => kind))).toEqual(
+    new Set([
+      'Service',
+      'CronWorkflow',
+      'Schedule',
+      'ProviderConfig',
+      'DeploymentRuntimeConfig',
+      'Composition',
+    ]),
+  )
 })
 
 test.each([

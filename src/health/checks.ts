@@ -33,7 +33,7 @@ export type Check = (object: KubeObject) => Finding | undefined
 
 /**
  * Checks by API group, then by kind. A key may list several, with spaces between. `*.example.com` is every group
- * that has no entry of its own, the kind `*` is every other kind, and null is for a kind that never gets a status.
+ * that has no entry of its own, the kind `*` is every other kind, and null is for a kind that is to have no health.
  */
 export type Rules = Record<string, Record<string, Check[] | null>>
 

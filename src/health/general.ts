@@ -20,7 +20,8 @@ const BY_CONDITIONS = conditions({
 })
 /** These have their say only where there is no Ready, which sums them up. */
 const BY_LESSER_CONDITIONS = conditions({
-  Degraded: [`${SUMMARY}=False:${FAILURE}`],
+  // While a task runs, Succeeded is Unknown.
+  Degraded: ['Succeeded=False', `${SUMMARY}=False:${FAILURE}`],
   Progressing: [`${SUMMARY}=False|Unknown`],
   Healthy: [SUMMARY],
 })

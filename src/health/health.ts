@@ -3,6 +3,7 @@ import { messageOf } from '../delivery/failure.ts'
 import { HEALTH_STATUSES } from '../delivery/health.ts'
 import { textAt } from '../manifest/json.ts'
 import { describe, groupKindOf, groupOf, type KindRef, type KubeObject } from '../manifest/object.ts'
+import { redact } from '../manifest/redact.ts'
 import { customHealth, ruleFor } from './custom.ts'
 import {
   addressHealth,
@@ -73,7 +74,9 @@ function healthByStatus(object: KubeObject): Health | undefined {
 
 /** An operator's message goes into an Application's status, and from there to terminals. It can be a whole log. */
 function plainText(message: string): string {
-  const cut = message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message
+  // Cutting first could leave half of a credential, which would no longer look like one.
+  const safe = redact(message)
+  const cut = safe.length > LONGEST_MESSAGE ? `${safe.slice(0, LONGEST_MESSAGE)}…` : safe
   return cut
     .replaceAll(/\s+/g, ' ')
     .replaceAll(/[\p{Cc}\p{Cs}]/gu, '\uFFFD')

@@ -1,5 +1,5 @@
 // Operators that manage things outside the cluster.
-import { ANY, conditions, field, type Rules } from '../checks.ts'
+import { always, ANY, conditions, field, type Rules } from '../checks.ts'
 
 const PAUSED = conditions({ Suspended: ['Synced=False:ReconcilePaused'] })
 
@@ -12,6 +12,8 @@ const MANAGED = [
     Healthy: ['Ready'],
   }),
 ]
+// No controller reports on these.
+const SETTINGS = [always('Healthy')]
 const HEALTHY_PACKAGE = conditions({
   Degraded: ['Installed|Healthy|RevisionHealthy|RuntimeHealthy=False'],
   Progressing: ['Healthy|RevisionHealthy|RuntimeHealthy=Unknown'],
@@ -20,16 +22,19 @@ const HEALTHY_PACKAGE = conditions({
 
 export const CLOUD: Rules = {
   '*.crossplane.io *.upbound.io': {
-    'ProviderConfig ClusterProviderConfig ProviderConfigUsage ClusterProviderConfigUsage StoreConfig': null,
+    'ProviderConfig ClusterProviderConfig ProviderConfigUsage ClusterProviderConfigUsage StoreConfig':
+      SETTINGS,
     '*': MANAGED,
   },
   'pkg.crossplane.io': {
+    'DeploymentRuntimeConfig ControllerConfig ImageConfig': SETTINGS,
     'Provider Configuration Function ProviderRevision ConfigurationRevision FunctionRevision': [
       PAUSED,
       HEALTHY_PACKAGE,
     ],
   },
   'apiextensions.crossplane.io': {
+    'Composition EnvironmentConfig': SETTINGS,
     CompositeResourceDefinition: [
       PAUSED,
       conditions({ Progressing: ['Established|Offered=False'], Healthy: ['Established'] }),

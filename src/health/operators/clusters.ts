@@ -56,6 +56,9 @@ export const CLUSTERS: Rules = {
       OTHERWISE_HEALTHY,
     ],
   },
+  'addons.cluster.x-k8s.io': {
+    ClusterResourceSet: [conditions({ Degraded: ['ResourcesApplied=False'], Healthy: ['ResourcesApplied'] })],
+  },
   'controlplane.cluster.x-k8s.io': {
     AWSManagedControlPlane: [
       ...FAULTS,
@@ -89,7 +92,8 @@ export const CLUSTERS: Rules = {
       ),
       field('status.aggregatedStatus.*.health', { Degraded: ['Unhealthy'] }),
       fewer('status.aggregatedStatus.*', 'spec.clusters.*', 'member clusters have reported'),
-      field('status.aggregatedStatus.*.health', { Healthy: ['Healthy'] }),
+      // Its health stays Unknown for a kind that Karmada cannot judge.
+      field('status.aggregatedStatus.*.applied', { Healthy: [true] }),
     ],
   },
   'policy.open-cluster-management.io': {

@@ -15,6 +15,8 @@ import { annotation, valuesAt } from '../fields.ts'
 import { type Health, healthy, progressing } from '../verdict.ts'
 
 const MARIADB = [
+  // A failed scheduled run has the same reason as one that is yet to come.
+  field('status.conditions.*.message', { Degraded: ['Failed'] }),
   conditions({
     Suspended: ['Ready=*:Suspended', 'Complete=*:*Suspended'],
     // A job that has failed is Complete too.
@@ -33,7 +35,7 @@ const PERCONA = [
   }),
 ]
 const CLICKHOUSE = [
-  field('status.status', { Healthy: ['Completed'], Degraded: ['Aborted'], Progressing: [ANY] }),
+  field('status.status', { Healthy: ['Completed'], Degraded: ['Aborted', 'Failed'], Progressing: [ANY] }),
 ]
 const ELASTIC_HEALTH = field('status.health', {
   Healthy: ['green'],

@@ -45,7 +45,7 @@ export const MONITORING: Rules = {
         field('status.hash', { Healthy: [ANY] }),
       ],
   },
-  'grafana-org-operator.kubitus-project.gitlab.io': { GrafanaInstance: [READY] },
+  'grafana-org-operator.kubitus-project.gitlab.io': { 'GrafanaInstance GrafanaOrg': [READY] },
   'opentelemetry.io': {
     OpenTelemetryCollector: [
       // It is written as ready/wanted. A sidecar has no replicas.
@@ -69,7 +69,14 @@ export const MONITORING: Rules = {
       }),
     ],
   },
-  'coralogix.com': { Alert: [conditions({ Degraded: ['RemoteSynced=False'], Healthy: ['RemoteSynced'] })] },
+  'datadoghq.com': {
+    DatadogMetric: [conditions({ Degraded: ['Error', 'Valid=False'], Healthy: ['Valid'] })],
+  },
+  'coralogix.com': {
+    'Alert RecordingRuleGroupSet': [
+      conditions({ Degraded: ['RemoteSynced=False'], Healthy: ['RemoteSynced'] }),
+    ],
+  },
   'lifecycle.keptn.sh': {
     'KeptnAppVersion KeptnWorkloadVersion KeptnWorkloadInstance KeptnTask': [
       field('status.status', KEPTN_STATES),
