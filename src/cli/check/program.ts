@@ -1,3 +1,33 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
+import { credentialOption, examples, outputOption, pairs, sourceOptions } from '../flags.ts'
 
-export function addCheckCommand(_program: Command): void {}
+export function addCheckCommand(program: Command): void {
+  sourceOptions(program.command('check'))
+    .description('Say whether manifests or an Application will work on this cluster. Changes nothing')
+    .argument(
+      '<file-or-name...>',
+      'files or folders of manifests or Applications, - for standard input, or the name of a live Application',
+    )
+    .option('--repo <url=folder>', 'read a repository from a local folder, as it is on disk', pairs)
+    .option('--revision <revision>', "check this revision in place of an Application's target")
+    .option('--create-namespace', 'for plain manifests: assume that the namespace given with -n will be made')
+    .addOption(
+      new Option('--ask-registries <which>', 'where to look for images; the rest count as unchecked')
+        .choices(['all', 'loopback', 'none'])
+        .default('all'),
+    )
+    .option('--skip-images', 'ask no registry, and let the check pass without the images')
+    .addOption(credentialOption())
+    .addOption(outputOption())
+    .addHelpText(
+      'after',
+      examples(
+        'lading check web',
+        'lading check apps/web.yaml --repo https://git.example.com/shop.git=.',
+        'helm template db ./chart -n data | lading check - -n data --create-namespace',
+      ) + '\n\nExits with 1 if it finds a cause, and with 2 if it finds none but could not check everything.',
+    )
+    .action(async (targets, _flags, command) =>
+      (await import('./check.ts')).check(targets, command.optsWithGlobals()),
+    )
+}

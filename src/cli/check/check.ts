@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs'
+import { check as checkCluster, type ImageScope, type Intent } from '../../check/check.ts'
+import type { Diagnosis } from '../../delivery/cause.ts'
+import type { RegistryScope } from '../../oci/image-lookup.ts'
+import { withSession } from '../app/session.ts'
+import type { OutputFlags } from '../flags.ts'
+import { print, printData, styled } from '../output.ts'
+import { asJson, showCauses, showUnchecked } from '../show-causes.ts'
+import { counted } from '../show-changes.ts'
+import { type SubjectFlags, type Subjects, withSubjects } from './subjects.ts'
+
+interface CheckFlags extends SubjectFlags, OutputFlags {
+  askRegistries: RegistryScope
+  skipImages?: boolean
+}
+
+const APPLICATION_NAME = /^(?:[a-z0-9-]+\/)?[a-z0-9][a-z0-9.-]*$/
+
+export function check(targets: string[], flags: CheckFlags): Promise<void> {
+  const names = targets.filter(
+    (target) => APPLICATION_NAME.test(target) && !/\.(?:ya?ml|json)$/.test(target) && !existsSync(target),
+  )
+  const paths = targets.filter((target) => !names.includes(target))
+  const images = flags.skipImages ? 'skip' : flags.askRegistries
+
+  return withSession(flags, (session) =>
+    withSubjects({ names, paths }, flags, session, async (subjects) => {
+      const diagnosis = await checkAll(subjects, images)
+      const objects = [...subjects.byCluster.values()].flat().flatMap(({ planned }) => planned).length
+      const skipped = flags.skipImages ? { skipped: ['images'] } : {}
+      if (!printData({ ...asJson(diagnosis), ...skipped }, flags.output))
+        print(show(diagnosis, objects, images))
+      process.exitCode = diagnosis.causes.length > 0 ? 1 : diagnosis.unchecked.length > 0 ? 2 : 0
+    }),
+  )
+}
+
+async function checkAll({ byCluster, ...found }: Subjects, images: ImageScope): Promise<Diagnosis> {
+  const clusters: [Intent, ...Intent[]][] = [...byCluster.values()]
+  const all = [found, ...(await Promise.all(clusters.map((intents) => checkCluster(intents, images))))]
+  return { causes: all.flatMap(({ causes }) => causes), unchecked: all.flatMap(({ unchecked }) => unchecked) }
+}
+
+function show({ causes, unchecked }: Diagnosis, objects: number, images: ImageScope): string {
+  const verdict =
+    causes.length > 0
+      ? styled('red', `it will not work, for ${counted(causes.length, 'reason')}.`)
+      : unchecked.length > 0
+        ? styled('yellow', 'no cause of failure was found, but not everything could be checked.')
+        : styled('green', 'no cause of failure was found.')
+  const summary = `Checked ${counted(objects, 'object')}${images === 'skip' ? ', with images skipped' : ''}: ${verdict}`
+  return [showCauses(causes), unchecked.length > 0 && showUnchecked(unchecked), summary]
+    .filter(Boolean)
+    .join('\n\n')
+}
