@@ -43,5 +43,5 @@ export interface Delivered {
   /** The sources as they were when it was applied. */
   sources: Standing['sources']
   /** A Delivery with exactly those inputs, at those revisions, and what it has to do without. */
-  replay(): Promise<{ delivery: Delivery; lacking?: string }>
+  replay: () => Promise<{ delivery: Delivery; lacking?: string }>
 }

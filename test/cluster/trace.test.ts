@@ -151,6 +151,13 @@ describe('under Argo CD', () => {
     })
   })
 
+  test('a destination namespace is not taken to be managed', async () => {
+    expect(await trace(`ns/${home}`, home)).toMatchObject({
+      managedBy: 'nothing',
+      notes: { 0: expect.stringContaining('does not own it') },
+    })
+  })
+
   test('without permission it does not say that nothing manages it', async () => {
     const blind = await readerOf(['configmaps'], home)
     expect(await trace('cm/settings', home, blind)).toMatchObject({

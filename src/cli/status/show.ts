@@ -33,7 +33,7 @@ export function showSummary(
 
 function deliveryRow({ object, state, stage, sync = '-', health = '-', sources }: DeliverySummary): string[] {
   const revisions = sources.map(({ revision = '-' }) => shortRevision(revision))
-  return [describeId(object), state, stage ?? '-', sync, health, revisions.join(',') || '-']
+  return [describeId(object), state, stage ?? '-', sync, health, [...new Set(revisions)].join(',') || '-']
 }
 
 function sourceRow(source: SourceSummary): string[] {

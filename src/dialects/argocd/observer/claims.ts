@@ -1,7 +1,7 @@
 // Whose an object is. Marks get copied and left behind, so each is set beside what the Application says that it holds.
 import { LOCAL_CLUSTER } from '../../../delivery/delivery.ts'
 import { dig } from '../../../manifest/json.ts'
-import { describe, groupOf, type KubeObject } from '../../../manifest/object.ts'
+import { describe, groupOf, isNamespace, type KubeObject } from '../../../manifest/object.ts'
 import { redactUrl } from '../../../source/git/url.ts'
 import { type ResourceStatus, revisionsIn, statusOf } from '../app-status.ts'
 import { specOf } from '../readiness.ts'
@@ -28,6 +28,14 @@ export interface Finding {
 export function concernedWith(live: KubeObject, apps: KubeObject[]): KubeObject[] {
   const named = [trackedBy(live), ...USUAL_LABELS.map((key) => live.metadata.labels?.[key])]
   return apps.filter((app) => entryFor(live, app) || named.some((instance) => isCalled(app, instance)))
+}
+
+/** `CreateNamespace` makes a namespace that its Application never owns. */
+export function remarksOnNamespace(live: KubeObject, apps: KubeObject[], server: string): string[] {
+  const user = isNamespace(live)
+    ? apps.find((app) => isHere(app, server) && specOf(app).destination.namespace === live.metadata.name)
+    : undefined
+  return user ? [`${describe(user)} delivers into it, and does not own it.`] : []
 }
 
 /** `server` is this cluster's address, and `seesAll` whether every Application could be read. */

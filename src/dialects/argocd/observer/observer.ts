@@ -15,12 +15,13 @@ import { translateOffline } from '../offline.ts'
 import { specOf } from '../readiness.ts'
 import { toInput } from '../requests.ts'
 import type { Tracking } from '../settings.ts'
-import { concernedWith, findOwner, originOf } from './claims.ts'
+import { concernedWith, findOwner, originOf, remarksOnNamespace } from './claims.ts'
 import { toUses } from './sources.ts'
 import { standingOf } from './standing.ts'
 
 export async function observeArgoCd({ client, namespaces }: Vantage): Promise<Observer> {
   const { items: apps, onlyIn } = await listReadable(client, APPLICATIONS, namespaces)
+  const { server } = client.requests.config
   const now = Date.now()
   const standings = apps.map((app) => standingOf(app, now))
 
@@ -32,11 +33,11 @@ export async function observeArgoCd({ client, namespaces }: Vantage): Promise<Ob
       })),
     )
     const { owner, ...rest } = findOwner(live, candidates, {
-      server: client.requests.config.server,
+      server,
       seesAll: !onlyIn,
     })
     const by = standings.find(({ resource }) => resource === owner?.app)
-    if (!owner || !by) return rest
+    if (!owner || !by) return { ...rest, notes: [...rest.notes, ...remarksOnNamespace(live, apps, server)] }
     const origin = originOf(live, owner.app)
     const sources = toUses(origin.sources, origin.revisions)
     const { evidence, leftover } = owner
