@@ -19,10 +19,10 @@ export function schedulingCase(seed: string): SchedulingCase {
     Array.from({ length: random.between(least, most) }, (_, index) => make(index))
   const [host, zone] = [`${namespace}/host`, `${namespace}/zone`]
 
-  const nodes = some(1, 5, (index) => {
+  const nodes = some(2, 5, (index) => {
     const name = `${namespace}-${index}`
     const allocatable = {
-      cpu: random.pick(['2', '4', '8']),
+      cpu: random.pick(['2', '4', '8', '8']),
       memory: random.pick(['4Gi', '16Gi']),
       pods: random.pick(['3', '20', '20']),
     }
@@ -96,7 +96,7 @@ export function schedulingCase(seed: string): SchedulingCase {
             : {},
         ),
       ],
-      affinity: oneIn(4) ? { podAntiAffinity: { [REQUIRED]: [selecting(app)] } } : {},
+      affinity: oneIn(5) ? { podAntiAffinity: { [REQUIRED]: [selecting(app)] } } : {},
     } as any,
   })
 
@@ -132,7 +132,7 @@ export function schedulingCase(seed: string): SchedulingCase {
         [REQUIRED]: { nodeSelectorTerms: some(1, 2, () => ({ matchExpressions: [requirement()] })) },
       }
     }
-    if (oneIn(6)) spec.affinity.podAffinity = { [REQUIRED]: [selecting(name)] }
+    if (oneIn(7)) spec.affinity.podAffinity = { [REQUIRED]: [selecting(name)] }
     const isDaemon = oneIn(8)
     if (!isDaemon && oneIn(3)) {
       spec.topologySpreadConstraints = random

@@ -3,6 +3,7 @@ import type { Node } from './nodes.ts'
 import { domainOf, EACH_NODE } from './relations.ts'
 import type { Room } from './room.ts'
 import type { Seeker } from './seeker.ts'
+import type { Spread } from './shape.ts'
 
 /** Its pods cannot all have nodes, even if the other waiting pods take none of their room. */
 export function cannotFit(seeker: Seeker, room: Room): boolean {
@@ -46,26 +47,31 @@ export function mustFit(seeker: Seeker, room: Room): boolean {
   const { shape, left, demand } = seeker
   const waitsForCompany = shape.affinity.length > 0 && !seeker.hasCompany
   const open = room.openTo(seeker).filter((node) => waitsForCompany || seeker.isNearEnough(node))
-  const rules = [...shape.spreads, ...(waitsForCompany ? shape.affinity : [])]
-  const holds = (nodes: Node[] = []): boolean => mostBlocked(seeker, nodes, room) < nodes.length
+  const holds = (nodes: Node[], spreads = shape.spreads): boolean =>
+    mostBlocked(seeker, nodes, spreads, room) < nodes.length
+  const holdsInEach = (domains: (string | undefined)[], key: string, spreads: Spread[]): boolean => {
+    const inDomain = byDomain(open, key)
+    return (
+      domains.length > 0 &&
+      domains.every((domain) => domain !== undefined && holds(inDomain.get(domain) ?? [], spreads))
+    )
+  }
 
-  if (demand.oneOnEach)
-    return rules.length === 0 && open.length >= left && open.every((node) => holds([node]))
-  const [rule] = rules
-  if (!rule) return holds(open)
-  // Two such rules can each shut the domains that the other leaves.
-  if (rules.length > 1) return false
-
-  // The rule always leaves some domain open, but it may be any of these.
-  const domains =
-    'maxSkew' in rule
-      ? [...(seeker.spreads.get(rule)?.keys() ?? [])]
-      : companyDomains(seeker, rule.topologyKey, room)
-  const inDomain = byDomain(open, rule.topologyKey)
-  const needed = ('maxSkew' in rule && rule.minDomains) || 1
-  return (
-    domains.length >= needed && domains.every((domain) => domain !== undefined && holds(inDomain.get(domain)))
-  )
+  if (demand.oneOnEach) return !waitsForCompany && open.length >= left && open.every((node) => holds([node]))
+  if (waitsForCompany) {
+    const [key = '', ...more] = new Set(shape.affinity.map(({ topologyKey }) => topologyKey))
+    return more.length === 0 && holdsInEach(companyDomains(seeker, key, room), key, shape.spreads)
+  }
+  // Alone and with no rule among themselves, its pods fill the nodes alike in any order.
+  if (room.waiting.length === 1 && shape.spreads.length + seeker.apartBy.length === 0)
+    return capacity(seeker, open, room) >= left
+  // A constraint always leaves the emptiest domain open, but that may be any of them.
+  const leavesRoom = (spread: Spread): boolean => {
+    const domains = [...(seeker.spreads.get(spread)?.keys() ?? [])]
+    const others = shape.spreads.filter((other) => other !== spread)
+    return domains.length >= (spread.minDomains ?? 1) && holdsInEach(domains, spread.topologyKey, others)
+  }
+  return holds(open) || shape.spreads.some(leavesRoom)
 }
 
 /** Where the first pod that it wants to be near may land. None if no such pod is sure to be placed. */
@@ -76,21 +82,20 @@ function companyDomains(seeker: Seeker, key: string, room: Room): (string | unde
 }
 
 /** The most of these nodes that the waiting pods could close to the last of its own. */
-function mostBlocked(seeker: Seeker, nodes: Node[], room: Room): number {
-  const here = new Set(nodes)
+function mostBlocked(seeker: Seeker, nodes: Node[], spreads: Spread[], room: Room): number {
   const rivals = room.waiting.map((other) => ({
     other,
     count: other !== seeker ? other.left : seeker.demand.oneOnEach ? 0 : other.left - 1,
-    canCome: other.nodes.some((node) => here.has(node)),
+    canCome: nodes.some((node) => other.nodes.has(node)),
   }))
 
   const byBars = rivals.flatMap(({ other, count }) =>
     [...new Set(seeker.relationTo(other.shape).bars.map(({ key }) => key))].map((key) => {
-      const reached = byDomain(other.nodes, key)
+      const reached = other.domains(key)
       const sizes = [...byDomain(nodes, key)].flatMap(([domain, { length }]) =>
         reached.has(domain) ? length : [],
       )
-      return sum(sizes.sort((a, b) => b - a).slice(0, count))
+      return sumOfLargest(sizes, count)
     }),
   )
   const byResources = Object.entries(seeker.shape.requests).map(([resource, own]) => {
@@ -106,7 +111,21 @@ function mostBlocked(seeker: Seeker, nodes: Node[], room: Room): number {
     const margins = nodes.map((node) => room.free(node, resource) - own + 1).sort((a, b) => a - b)
     return margins.filter((margin) => margin <= mostOnOne && (total -= margin) >= 0).length
   })
-  return sum([...byBars, ...byResources])
+  const bySpreads = spreads.map((spread) => {
+    let coming = sum(
+      rivals.map(({ other, count }) => (seeker.relationTo(other.shape).spreads.includes(spread) ? count : 0)),
+    )
+    const domains = [...byDomain(nodes, spread.topologyKey)]
+    const costs = domains
+      .map(([domain]) => Math.max(0, seeker.slack(spread, domain) + 1))
+      .sort((a, b) => a - b)
+    const closed = costs.filter((cost) => (coming -= cost) >= 0).length
+    return sumOfLargest(
+      domains.map(([, { length }]) => length),
+      closed,
+    )
+  })
+  return sum([...byBars, ...byResources, ...bySpreads])
 }
 
 /** The most of its pods that these nodes could hold. */
@@ -138,4 +157,8 @@ function asks({ shape }: Seeker, resource: string): number {
 
 function sum(numbers: number[]): number {
   return numbers.reduce((total, each) => total + each, 0)
+}
+
+function sumOfLargest(numbers: number[], count: number): number {
+  return sum(numbers.toSorted((a, b) => b - a).slice(0, count))
 }

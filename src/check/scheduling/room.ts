@@ -49,7 +49,7 @@ export class Room {
 
   /** Where it can go now, or might once other pods have come. */
   openTo(seeker: Seeker): Node[] {
-    return seeker.nodes.filter((node) => !seeker.barred(node) && !this.#lacking(seeker, node))
+    return [...seeker.nodes].filter((node) => !seeker.barred(node) && !this.#lacking(seeker, node))
   }
 
   obstacleAt(seeker: Seeker, node: Node): Obstacle | undefined {

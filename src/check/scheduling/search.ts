@@ -25,7 +25,7 @@ export function search(room: Room): Verdict {
     const { waiting } = room
     effort -=
       placed.length < DEEPEST
-        ? waiting.reduce((pairs, { nodes }) => pairs + nodes.length, placed.length)
+        ? waiting.reduce((pairs, { nodes }) => pairs + nodes.size, placed.length)
         : Infinity
 
     if (waiting.some((seeker) => cannotFit(seeker, room)) || isOverbooked(room))

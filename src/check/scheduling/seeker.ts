@@ -31,12 +31,14 @@ export class Seeker {
   readonly demand: Demand
   readonly shape: Shape
   /** The nodes that suit it. */
-  readonly nodes: Node[]
+  readonly nodes: Set<Node>
   /** How many of its pods have no node yet. */
   left: number
   /** Every domain that a constraint counts, even an empty one. */
   readonly spreads: Map<Spread, Tally>
   readonly #counted: Map<Spread, Set<Node>>
+  readonly #domains = new Map<string, Set<string | undefined>>()
+  readonly #least = new Map<Spread, number>()
   readonly #served = new Set<Node>()
   readonly #barred = new Map<string, { bar: Bar; tally: Tally }>()
   readonly #near: Map<string, Tally>
@@ -50,7 +52,9 @@ export class Seeker {
     this.left = demand.count
     this.#labelsOf = labelsOf
     const keys = [...shape.spreads, ...shape.affinity].map(({ topologyKey }) => topologyKey)
-    this.nodes = (demand.oneOnEach ?? nodes).filter((node) => suits(shape, node) && hasKeys(node, keys))
+    this.nodes = new Set(
+      (demand.oneOnEach ?? nodes).filter((node) => suits(shape, node) && hasKeys(node, keys)),
+    )
     this.#near = new Map(shape.affinity.map(({ topologyKey }) => [topologyKey, new Map()]))
     this.#counted = new Map(
       shape.spreads.map((spread) => [
@@ -87,9 +91,17 @@ export class Seeker {
     if (attracts) for (const [key, tally] of this.#near) add(tally, key)
     for (const spread of spreads)
       if (this.#counted.get(spread)?.has(node)) add(this.spreads.get(spread), spread.topologyKey)
+    if (spreads.length > 0) this.#least.clear()
     if (placed !== this.shape || !this.demand.oneOnEach) return
     if (change > 0) this.#served.add(node)
     else this.#served.delete(node)
+  }
+
+  /** Those in which it has a node that suits it. */
+  domains(key: string): Set<string | undefined> {
+    const domains = this.#domains.get(key) ?? new Set([...this.nodes].map((node) => domainOf(node, key)))
+    this.#domains.set(key, domains)
+    return domains
   }
 
   /** The topology keys by which its own pods keep apart. */
@@ -128,13 +140,20 @@ export class Seeker {
   }
 
   skewed(node: Node): Obstacle | undefined {
-    const own = this.relationTo(this.shape).spreads
-    for (const [spread, tally] of this.spreads) {
-      const least = tally.size < (spread.minDomains ?? 1) ? 0 : Math.min(...tally.values())
-      const skew = countAt(tally, node, spread.topologyKey) + Number(own.includes(spread)) - least
-      if (skew > spread.maxSkew) return { rule: 'spread', key: spread.topologyKey }
-    }
-    return undefined
+    const spread = this.shape.spreads.find(
+      (each) => this.slack(each, domainOf(node, each.topologyKey) ?? '') < 0,
+    )
+    return spread && { rule: 'spread', key: spread.topologyKey }
+  }
+
+  /** How many more pods that the constraint counts a domain can be given, and still take one of these. */
+  slack(spread: Spread, domain: string): number {
+    const tally = this.spreads.get(spread) ?? new Map<string, number>()
+    const least =
+      this.#least.get(spread) ?? (tally.size < (spread.minDomains ?? 1) ? 0 : Math.min(...tally.values()))
+    this.#least.set(spread, least)
+    const own = Number(this.relationTo(this.shape).spreads.includes(spread))
+    return least + spread.maxSkew - own - (tally.get(domain) ?? 0)
   }
 }
 
