@@ -2,11 +2,12 @@
 import { CONFIG_MAPS, SECRETS } from '../kube/resources.ts'
 import { describe, type KubeObject } from '../manifest/object.ts'
 import { type ConfigNeed, configNeedsOf, podSpecOf } from '../manifest/pods.ts'
-import { cause, type Finding, listed, unchecked } from './findings.ts'
+import { mapAt } from './fields.ts'
+import { cause, type Finding, listed, podsRefused, unchecked } from './findings.ts'
 import { makerOf, possibleMakerOf } from './makers.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import type { Planned } from './planned.ts'
-import { accountOf, mapAt } from './pod.ts'
+import { accountOf } from './pod.ts'
 import { SERVICE_ACCOUNTS } from './resources.ts'
 import type { Workload } from './workloads.ts'
 
@@ -36,8 +37,8 @@ function checkAccount(name: string, workload: Workload, outlook: Outlook): Findi
       ),
     ]
   return [
-    cause('PodRejected', workload.object, {
-      message: `its pods would be refused: the service account ${name} does not exist`,
+    podsRefused(workload.object, {
+      message: `the service account ${name} does not exist`,
       fix: `Add the ServiceAccount to the manifests, correct serviceAccountName, or run: kubectl create serviceaccount -n ${namespace} ${name}`,
     }),
   ]
@@ -62,7 +63,7 @@ function checkNeed({ kind, name, keys, by }: ConfigNeed, workload: Workload, out
   const lacking = keys.filter((key) => !present.includes(key))
   if ((object || maker) && lacking.length === 0) return []
   if (problem) return [unchecked(title, undefined, problem)]
-  const possible = possibleMakerOf(namespace, name, outlook)
+  const possible = possibleMakerOf(kind, namespace, name, outlook)
   if (possible)
     return [
       unchecked(

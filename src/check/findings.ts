@@ -5,6 +5,8 @@ import { idOf, type KubeObject, type ObjectId } from '../manifest/object.ts'
 
 export type Finding = Cause | Unchecked
 
+type Told = Pick<Cause, 'message' | 'fix'> & Partial<Cause>
+
 /** What stops a sync comes before what stops a pod, and that in the order in which a pod meets it. */
 const ORDER: CauseCode[] = [
   'RenderError',
@@ -27,13 +29,16 @@ export function idFor(object: KubeObject): ObjectId {
   return idOf(object) + (object.metadata.name ? '' : (object.metadata.generateName ?? ''))
 }
 
-export function cause(
-  code: CauseCode,
-  object: KubeObject | ObjectId,
-  told: Pick<Cause, 'message' | 'fix'> & Partial<Cause>,
-): Cause {
+export function cause(code: CauseCode, object: KubeObject | ObjectId, told: Told): Cause {
   const id = typeof object === 'string' ? object : idFor(object)
   return { code, object: id, terminal: true, evidence: [], effects: [], ...told }
+}
+
+/** The message says why. A bare Pod is refused as any other object is. */
+export function podsRefused(workload: KubeObject, told: Told): Cause {
+  return workload.kind === 'Pod'
+    ? cause('AdmissionDenied', workload, told)
+    : cause('PodRejected', workload, { ...told, message: `its pods would be refused: ${told.message}` })
 }
 
 export function unchecked(check: string, object: KubeObject | undefined, reason: string): Unchecked {

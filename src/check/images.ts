@@ -112,7 +112,8 @@ function secretsOf({ workload: { pod } }: ImageNeed, outlook: Outlook): { absent
   const names = pullSecretsOf(pod.spec)
   const absent = names.filter((name) => !outlook.find(SECRETS, namespace, name).object)
   const doubts = absent.map((name) => {
-    const isComing = makerOf('Secret', namespace, name, outlook) ?? possibleMakerOf(namespace, name, outlook)
+    const isComing =
+      makerOf('Secret', namespace, name, outlook) ?? possibleMakerOf('Secret', namespace, name, outlook)
     return isComing
       ? `the pull secret ${name} is yet to be made`
       : problemWith(outlook.find(SECRETS, namespace, name))

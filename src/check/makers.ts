@@ -2,15 +2,19 @@
 import { dig, type Json, mapsAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, type KubeObject } from '../manifest/object.ts'
 import { type ConfigKind, configNeedsOf, containersOf, podSpecOf } from '../manifest/pods.ts'
+import { includes, mapAt } from './fields.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import type { Planned } from './planned.ts'
-import { mapAt } from './pod.ts'
+import { accountOf } from './pod.ts'
 
 export interface Maker {
   planned: Planned
   /** Undefined if they cannot be told from the manifest. */
   keys?: string[]
 }
+
+const RBAC = 'rbac.authorization.k8s.io/v1'
+const TARGET_FIELDS = ['destination', 'target', 'writeConnectionSecretToRef']
 
 type Made = { name: string | undefined; keys?: string[] }
 
@@ -62,32 +66,47 @@ export function makerOf(
   return undefined
 }
 
-/** A Job that is told the name, as one that makes a webhook's certificate is, or a custom resource that says where to write. */
-export function possibleMakerOf(namespace: string, name: string, outlook: Outlook): KubeObject | undefined {
-  const mentions = (value: Json | undefined): boolean =>
-    JSON.stringify(value ?? '')
-      .replaceAll('\\n', ' ')
-      .split(/[^\w.-]+/)
-      .includes(name)
+/** A Job that is told the name or may write such objects, as one that makes certificates is, or a custom resource that says where to write. */
+export function possibleMakerOf(
+  kind: ConfigKind,
+  namespace: string,
+  name: string,
+  outlook: Outlook,
+): KubeObject | undefined {
   return outlook.planned
     .map(({ object }) => object)
     .find((object) => {
       if (namespaceOf(object) && namespaceOf(object) !== namespace) return false
       const spec = podSpecOf(object)
-      if (!spec)
-        return ['destination', 'target', 'writeConnectionSecretToRef'].some(
-          (field) => textAt(object, 'spec', field, 'name') === name,
-        )
-      return (
-        object.kind === 'Job' &&
-        !configNeedsOf(spec).some((need) => need.name === name) &&
-        containersOf(spec).some(({ container }) =>
-          mentions([
-            container.command ?? [],
-            container.args ?? [],
-            mapsAt(container, 'env').map(({ value = '' }) => value),
-          ]),
-        )
-      )
+      if (!spec) return TARGET_FIELDS.some((field) => textAt(object, 'spec', field, 'name') === name)
+      if (object.kind !== 'Job' || configNeedsOf(spec).some((need) => need.name === name)) return false
+      return isTold(spec, name) || mayCreate(accountOf(spec), kind, outlook)
     })
+}
+
+function isTold(spec: Json, name: string): boolean {
+  const told = containersOf(spec).flatMap(({ container: { command, args, env } }) => [
+    command,
+    args,
+    mapsAt(env).map(({ value }) => value),
+  ])
+  return told.flat().some((text) => typeof text === 'string' && text.split(/[^\w.-]+/).includes(name))
+}
+
+/** By the roles that the sync itself brings. */
+function mayCreate(account: string, kind: ConfigKind, outlook: Outlook): boolean {
+  const roles = ['RoleBinding', 'ClusterRoleBinding']
+    .flatMap((binding) => outlook.plannedOf({ apiVersion: RBAC, kind: binding }))
+    .filter(({ object }) => mapsAt(object, 'subjects').some(({ name }) => name === account))
+    .flatMap(({ object: { roleRef } }) =>
+      outlook
+        .plannedOf({ apiVersion: RBAC, kind: textAt(roleRef, 'kind') ?? '' })
+        .filter(({ object }) => object.metadata.name === textAt(roleRef, 'name')),
+    )
+  return roles
+    .flatMap(({ object }) => mapsAt(object, 'rules'))
+    .some(
+      ({ resources, verbs }) =>
+        includes(resources, '*', `${kind.toLowerCase()}s`) && includes(verbs, '*', 'create'),
+    )
 }

@@ -1,8 +1,9 @@
 // A pod as the API server would complete it from its template, and what it asks of a node.
-import { dig, isMap, type Json, type JsonMap, mapsAt, textAt } from '../manifest/json.ts'
+import { dig, type Json, type JsonMap, mapsAt, textAt } from '../manifest/json.ts'
 import type { KubeObject, Labels } from '../manifest/object.ts'
 import { containersOf } from '../manifest/pods.ts'
 import { type Amounts, largestOf, parseAmounts, sumOf } from '../manifest/quantity.ts'
+import { mapAt } from './fields.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import { LIMIT_RANGES, SERVICE_ACCOUNTS } from './resources.ts'
 
@@ -13,11 +14,6 @@ const PASSING_TROUBLE = ['not-ready', 'unreachable'].map((name) => ({
   effect: 'NoExecute',
 }))
 const DAEMONS_TOLERATE = ['disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable']
-
-export function mapAt(value: unknown, ...path: string[]): JsonMap {
-  const found = dig(value, ...path)
-  return isMap(found) ? found : {}
-}
 
 export function accountOf(spec: Json | undefined): string {
   return textAt(spec, 'serviceAccountName') || textAt(spec, 'serviceAccount') || 'default'

@@ -1,6 +1,6 @@
 // Which pods each planned object will want, and what becomes of those that it has.
 import { PODS } from '../kube/resources.ts'
-import { dig, type Json, numberAt, sameJson, textAt } from '../manifest/json.ts'
+import { dig, type Json, mapsAt, numberAt, sameJson, textAt } from '../manifest/json.ts'
 import { groupKindOf, type KubeObject, type Labels } from '../manifest/object.ts'
 import { podTemplateOf } from '../manifest/pods.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
@@ -88,7 +88,10 @@ function toWorkload(planned: Planned, outlook: Outlook): Workload | undefined {
   const replicas = life === 'lasting' ? replicasOf(object, pod, outlook) : Number(willRun(object, planned))
   const staying = placed.slice(0, life === 'lasting' ? replicas : undefined)
   const replaced = present.filter((each) => !staying.includes(each))
-  const surges = rolls && planned.change !== 'create' && keepsEveryPod(object, replicas)
+  // Without a dry run the template lacks its defaults, and so seems to change even if it does not.
+  const isCompared =
+    planned.change === 'none' || (planned.change === 'update' && outlook.predicted.has(planned))
+  const surges = rolls && isCompared && keepsEveryPod(object, replicas)
   return {
     planned,
     object,
@@ -113,11 +116,8 @@ function rollsOut({ live, change }: Planned, object: KubeObject): boolean {
 function willRun(object: KubeObject, { change, live }: Planned): boolean {
   const hasEnded =
     ['Succeeded', 'Failed'].includes(textAt(live, 'status', 'phase') ?? '') ||
-    Boolean(
-      dig(live, 'status', 'startTime') &&
-      live?.kind === 'Job' &&
-      !dig(live, 'status', 'active') &&
-      (dig(live, 'status', 'succeeded') || dig(live, 'status', 'failed')),
+    mapsAt(live, 'status', 'conditions').some(
+      ({ type, status }) => (type === 'Complete' || type === 'Failed') && status === 'True',
     )
   return dig(object, 'spec', 'suspend') !== true && (change === 'create' || !hasEnded)
 }

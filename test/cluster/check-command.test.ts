@@ -127,6 +127,30 @@ describe.concurrent('lading check', () => {
     ])
   })
 
+  test('doubts a Secret that a Job has the right to create', async () => {
+    const name = await createNamespace('certgen')
+    const api = 'rbac.authorization.k8s.io/v1'
+    const objects = (verbs: string[]) => [
+      object(api, 'Role', 'certgen', { rules: [{ apiGroups: [''], resources: ['secrets'], verbs }] }),
+      object(api, 'RoleBinding', 'certgen', {
+        roleRef: { kind: 'Role', name: 'certgen' },
+        subjects: [{ kind: 'ServiceAccount', name: 'default' }],
+      }),
+      job({ name: 'certgen' }),
+      needing('proxy', from('proxy-tls', 'cert')),
+    ]
+    const [writing, reading] = await Promise.all([
+      check(name, objects(['create'])),
+      check(name, objects(['get'])),
+    ])
+    expect(writing).toMatchObject({
+      exitCode: 2,
+      found: [],
+      unchecked: [{ check: `Secret ${name}/proxy-tls` }],
+    })
+    expectCauses(reading, /^MissingConfig Deployment\/proxy/)
+  })
+
   test("asks registries with the pod's and its account's pull secrets", async () => {
     const login = { username: 'robot', password: 'a-long-password' }
     const [open, locked, down] = await Promise.all([

@@ -57,7 +57,11 @@ function refusedPods({ namespace, workloads, pods: before }: SchedulingCase) {
       wanted += spec.replicas ?? status.desiredNumberScheduled
     }
     const pods = await cluster.list('Pod', namespace)
-    expect(pods).toHaveLength(wanted)
+    // A controller may make one too many and delete it again, which no kubelet is here to finish.
+    for (const { metadata } of pods.filter((pod) => pod.metadata.deletionTimestamp))
+      await cluster.client.delete(PODS, metadata, { gracePeriodSeconds: 0 })
+    const listing = pods.map(({ metadata, spec }) => `${metadata.name} on ${spec.nodeName}`)
+    expect(listing, `${namespace}: ${listing.join(', ')}`).toHaveLength(wanted)
     const waiting = pods.filter(({ spec }) => !spec.nodeName)
     for (const { status } of waiting) expect(status.conditions).toMatchObject([{ reason: 'Unschedulable' }])
     return waiting

@@ -3,9 +3,9 @@ import type { Resource } from '../../kube/resources.ts'
 import { dig, type Json, type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
 import { groupOf, type KubeObject, type Labels } from '../../manifest/object.ts'
 import { labelSelectorSchema, selects } from '../../manifest/selector.ts'
+import { includes, mapAt } from '../fields.ts'
 import type { Outlook } from '../outlook.ts'
 import type { Planned } from '../planned.ts'
-import { mapAt } from '../pod.ts'
 import { BINDINGS, POLICIES, WEBHOOKS } from '../resources.ts'
 
 export interface Admitter {
@@ -72,8 +72,4 @@ export function isAskedAbout(
       fits(match.objectSelector, object.metadata.labels ?? {})
     )
   })
-}
-
-function includes(list: Json | undefined, ...wanted: string[]): boolean {
-  return Array.isArray(list) && wanted.some((each) => list.includes(each))
 }

@@ -1,13 +1,13 @@
 // What to send as a dry run for each object and pod, given that a dry run cannot see what the sync would make first.
-import type { Resource } from '../../kube/resources.ts'
-import { PODS } from '../../kube/resources.ts'
+import { PODS, type Resource } from '../../kube/resources.ts'
 import { textAt } from '../../manifest/json.ts'
 import { type KubeObject, withMetadata } from '../../manifest/object.ts'
+import { mapAt } from '../fields.ts'
 import { arrivingKind } from '../kinds.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import type { Planned } from '../planned.ts'
-import { accountOf, mapAt } from '../pod.ts'
-import { SERVICE_ACCOUNTS } from '../resources.ts'
+import { accountOf } from '../pod.ts'
+import { LIMIT_RANGES, SERVICE_ACCOUNTS } from '../resources.ts'
 import type { Workload } from '../workloads.ts'
 import { schemaProbe } from './schema-probe.ts'
 
@@ -65,6 +65,11 @@ export function attemptForPod({ planned, pod }: Workload, outlook: Outlook): Att
       spec[field] = undefined
   }
   return creating(planned, pod, PODS, { ...pod, spec }, outlook)
+}
+
+/** Whether it is given the defaults of a LimitRange that the real thing will not meet. */
+export function meetsOtherDefaults({ way }: Attempt, outlook: Outlook): boolean {
+  return way === 'stand-in' && outlook.now(LIMIT_RANGES, STAND_IN).objects.length > 0
 }
 
 function creating(

@@ -3,7 +3,7 @@ import { dig, type JsonMap, mapsAt } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { containersOf } from '../../manifest/pods.ts'
 import { type Amounts, ONE, parseAmounts, showQuantity } from '../../manifest/quantity.ts'
-import { cause, type Finding } from '../findings.ts'
+import { cause, type Finding, podsRefused } from '../findings.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import { amountsOf } from '../pod.ts'
 import { LIMIT_RANGES } from '../resources.ts'
@@ -24,10 +24,11 @@ export function checkLimitRanges(subject: KubeObject, owner: KubeObject, outlook
     )
     if (breaches.length === 0) return []
     const { name } = range.metadata
-    return cause(subject === owner ? 'AdmissionDenied' : 'PodRejected', owner, {
-      message: `${subject === owner ? 'it' : 'its pods'} would be refused by LimitRange ${name}: ${breaches.join(', ')}`,
+    const told = {
+      message: `LimitRange ${name} is not met: ${breaches.join(', ')}`,
       fix: `Set requests and limits within the range, or change LimitRange ${name}.`,
-    })
+    }
+    return subject === owner ? cause('AdmissionDenied', owner, told) : podsRefused(owner, told)
   })
 }
 

@@ -2,9 +2,9 @@
 import { dig, type Json, type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
 import type { KubeObject, Labels } from '../../manifest/object.ts'
 import { containersOf } from '../../manifest/pods.ts'
-import { cause, type Finding } from '../findings.ts'
+import { includes, mapAt } from '../fields.ts'
+import { type Finding, podsRefused } from '../findings.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
-import { mapAt } from '../pod.ts'
 import type { Workload } from '../workloads.ts'
 import { STAND_IN } from './attempts.ts'
 
@@ -71,8 +71,8 @@ export function checkPodSecurity({ pod, object }: Workload, outlook: Outlook): F
   const found = violationsOf(pod, labels, outlook.discovery.capabilities.kubeVersion)
   if (found.length === 0) return []
   return [
-    cause('PodRejected', object, {
-      message: `its pods would be refused: violates PodSecurity "${labels[ENFORCE]}:${labels[`${ENFORCE}-version`] ?? 'latest'}": ${found.join(', ')}`,
+    podsRefused(object, {
+      message: `violates PodSecurity "${labels[ENFORCE]}:${labels[`${ENFORCE}-version`] ?? 'latest'}": ${found.join(', ')}`,
       fix: POD_SECURITY_FIX,
       evidence: [`this sync labels namespace ${namespace} with ${ENFORCE}=${labels[ENFORCE]}`],
     }),
@@ -160,8 +160,7 @@ function restricted({ spec }: KubeObject, minor: number): Rule[] {
   const volumes = mapsAt(spec, 'volumes').flatMap((volume) =>
     Object.keys(volume).filter((type) => volume[type] && !VOLUMES.includes(type)),
   )
-  const dropsAll = (context: JsonMap): boolean =>
-    [dig(context, 'capabilities', 'drop')].flat().includes('ALL')
+  const dropsAll = (context: JsonMap): boolean => includes(dig(context, 'capabilities', 'drop'), 'ALL')
   return [
     [volumes.length > 0, `volumes must not be of type ${[...new Set(volumes)].join(', ')}`],
     [

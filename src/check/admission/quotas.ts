@@ -1,10 +1,11 @@
 // Whether all that a sync makes fits its namespaces' quotas. A dry run would weigh only one object at a time.
+import type { Cause } from '../../delivery/cause.ts'
 import { PODS } from '../../kube/resources.ts'
 import { dig } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { containersOf } from '../../manifest/pods.ts'
 import { type Amounts, parseAmounts, showQuantity, sumOf } from '../../manifest/quantity.ts'
-import { cause, counted, type Finding, listed, unchecked } from '../findings.ts'
+import { cause, counted, type Finding, listed, podsRefused, unchecked } from '../findings.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import { CLAIMS, QUOTAS } from '../resources.ts'
 import { claimsOf, withClass } from '../storage.ts'
@@ -93,8 +94,9 @@ function checkQuota(quota: KubeObject, workloads: Workload[], outlook: Outlook):
     const before = written.find(
       ({ object }) => object === charge.owner && charge.object.kind === object.kind,
     )?.live
-    findings.push(...excess(charge, asked, total, quota, before && usage([before])))
-    total = sumOf([total, asked])
+    const over = excess(charge, asked, total, quota, before && usage([before]))
+    findings.push(...over)
+    if (over.length === 0) total = sumOf([total, asked])
   }
 
   const ofEach = wanting.flatMap((workload) => {
@@ -127,7 +129,7 @@ function excess(
   used: Amounts,
   quota: KubeObject,
   before: Amounts = {},
-): ReturnType<typeof cause>[] {
+): Cause[] {
   const over = Object.entries(parseAmounts(dig(quota, 'spec', 'hard'))).filter(
     ([name, hard]) =>
       (asked[name] ?? 0) > (before[name] ?? 0) && (used[name] ?? 0) + (asked[name] ?? 0) > hard,
@@ -162,8 +164,8 @@ function unsetIn({ pod, object }: Workload, quota: KubeObject): Finding[] {
   })
   if (unset.length === 0) return []
   return [
-    cause('PodRejected', object, {
-      message: `its pods would be refused: quota ${quota.metadata.name} needs every container to set ${unset.join(', ')}`,
+    podsRefused(object, {
+      message: `quota ${quota.metadata.name} needs every container to set ${unset.join(', ')}`,
       fix: 'Set them under resources, or give the namespace a LimitRange with defaults.',
     }),
   ]

@@ -2,9 +2,9 @@
 // defaults meet its schema, CEL rules included, so a dry run of the CRD with the instance as its default tells.
 import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
+import { mapAt } from '../fields.ts'
 import type { Arriving } from '../kinds.ts'
 import type { Planned } from '../planned.ts'
-import { mapAt } from '../pod.ts'
 
 const DEFAULT_FIELD = /spec\.(?:validation|versions\[0\]\.schema)\.openAPIV3Schema\.default\.?/g
 

@@ -1,13 +1,13 @@
 // What a dry run's answer says of the real thing. It saw the cluster as it is, and perhaps another namespace.
-import { NAMESPACES } from '../../kube/resources.ts'
+import { NAMESPACES, type Resource } from '../../kube/resources.ts'
 import { mapsAt } from '../../manifest/json.ts'
-import { cause, type Finding, listed, unchecked } from '../findings.ts'
+import { cause, type Finding, listed, podsRefused, unchecked } from '../findings.ts'
 import { missingNamespace } from '../kinds.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import type { Trial } from '../planned.ts'
 import { LIMIT_RANGES, QUOTAS } from '../resources.ts'
 import { type Admitters, isAskedAbout } from './admitters.ts'
-import { type Attempt, STAND_IN } from './attempts.ts'
+import { type Attempt, meetsOtherDefaults, STAND_IN } from './attempts.ts'
 import { isRelabelled, POD_SECURITY_FIX } from './pod-security.ts'
 import { aboutInstance } from './schema-probe.ts'
 
@@ -17,7 +17,14 @@ const NO_DRY_RUN =
   /does not support dry run|serviceaccount "default" not found|^(?:cluster)?role(?:binding)?s\S* ".*" not found/
 const QUOTA = /(?:exceeded|failed|status unknown for) quota/
 const LIMITS = /(?:minimum|maximum) \S+ usage per|limit to request ratio per/
+const OVER_LIMIT = /must be less than or equal to \S+ limit/
+/** It names the object, and a pod's name is made up anew for each dry run. */
+const PREAMBLE =
+  /^(?:\S+ "[^"]*" is (?:forbidden|invalid): |\S+ in version "\w+" cannot be handled as a \w+: )/
 const ADMITTER = /(?:webhook "([^"]+)"|ValidatingAdmissionPolicy '([^']+)')/
+
+/** What a refusal is worth: it `stands`, is in `doubt`, or is void, having come before or after webhooks and policies had their say. */
+type Worth = { is: 'stands' | 'doubt'; said: string } | { is: 'void'; wereAsked: boolean }
 
 export function judgeTrial(
   attempt: Attempt,
@@ -28,82 +35,84 @@ export function judgeTrial(
   const { planned, subject, way } = attempt
   const isPod = subject !== planned.object
   const namespace = namespaceOf(subject)
-  const doubt = (reason: string): Finding[] => [
-    unchecked(isPod ? 'pod admission' : 'admission', planned.object, reason),
-  ]
-  /** `cutShort`: the dry run ended before webhooks and policies were asked. */
-  const passed = (cutShort: boolean): Finding[] => {
-    const reason = whoWasNotAsked(attempt, cutShort, admitters, outlook)
-    return reason ? doubt(reason) : []
-  }
-  if (trial.is === 'accepted') return passed(way === 'schema')
-  const { said } = trial
-  if (NOT_ALLOWED.test(said))
-    return doubt(`no permission for a dry run: ${said.replace(/^.*? is forbidden: /, '')}`)
-  if (trial.is === 'unknown' || NO_DRY_RUN.test(said)) return doubt(said)
-  if (said === `namespaces "${namespace}" not found`)
+  const doubt = (reason: string | undefined): Finding[] =>
+    reason ? [unchecked(isPod ? 'pod admission' : 'admission', planned.object, reason)] : []
+  if (trial.is === 'accepted') return doubt(whoWasNotAsked(attempt, way === 'schema', admitters, outlook))
+  if (NOT_ALLOWED.test(trial.said))
+    return doubt(`no permission for a dry run: ${trial.said.replace(/^.*? is forbidden: /, '')}`)
+  if (trial.is === 'unknown' || NO_DRY_RUN.test(trial.said)) return doubt(trial.said)
+
+  // Where the namespace can be read, these two are known without a dry run.
+  if (trial.said.includes('because it is being terminated'))
+    return doubt(outlook.now(NAMESPACES, '', namespace).problem && trial.said)
+  if (trial.said === `namespaces "${namespace}" not found`)
     return outlook.find(NAMESPACES, '', namespace).planned
       ? doubt('its namespace is yet to be made')
       : [missingNamespace(namespace)]
-  if (said.includes('because it is being terminated'))
-    return outlook.now(NAMESPACES, '', namespace).problem ? doubt(said) : []
 
-  const refused = (message: string, fix = trial.fix ?? fixFor(said)): Finding[] => [
-    cause(isPod ? 'PodRejected' : 'AdmissionDenied', planned.object, {
-      message: isPod ? `its pods would be refused: ${message}` : message,
-      fix,
-      terminal: !said.includes('failed calling webhook'),
-      evidence: [
-        way === 'stand-in'
-          ? `by a dry run in namespace ${STAND_IN}, since ${namespace} is yet to be made`
-          : 'by a dry run',
-      ],
-    }),
-  ]
+  const worth = worthOf(trial.said, attempt, admitters, outlook)
+  if (worth.is === 'void') return doubt(whoWasNotAsked(attempt, !worth.wereAsked, admitters, outlook))
+  if (worth.is === 'doubt') return doubt(worth.said)
+  const told = {
+    message: worth.said.replace(PREAMBLE, ''),
+    fix: trial.fix ?? fixFor(trial.said),
+    terminal: !trial.said.includes('failed calling webhook'),
+    evidence: [
+      way === 'stand-in'
+        ? `by a dry run in namespace ${STAND_IN}, since ${namespace} is yet to be made`
+        : 'by a dry run',
+    ],
+  }
+  return [isPod ? podsRefused(planned.object, told) : cause('AdmissionDenied', planned.object, told)]
+}
+
+function worthOf(said: string, attempt: Attempt, admitters: Admitters, outlook: Outlook): Worth {
+  const { planned, subject, way } = attempt
+  const namespace = namespaceOf(subject)
   if (way === 'schema') {
     const complaint = aboutInstance(said, attempt)
-    return complaint ? refused(complaint) : doubt('its CRD would be refused')
+    return complaint ? { is: 'stands', said: complaint } : { is: 'doubt', said: 'its CRD would be refused' }
   }
 
-  // These three are worked out from the objects themselves, wherever the sync changes what the dry run saw.
-  const isElsewhere = way === 'stand-in'
-  if (QUOTA.test(said) && (isElsewhere || isPod || !outlook.now(QUOTAS, namespace).problem))
-    return passed(false)
-  const hasOtherDefaults =
-    isElsewhere &&
-    /must be less than or equal to \S+ limit/.test(said) &&
-    outlook.now(LIMIT_RANGES, STAND_IN).objects.length > 0
-  if (
-    hasOtherDefaults ||
-    (LIMITS.test(said) && (isElsewhere || !outlook.now(LIMIT_RANGES, namespace).problem))
-  )
-    return passed(true)
-  if (said.includes('violates PodSecurity') && isRelabelled(namespace, outlook)) return passed(true)
+  // Quotas, ranges and Pod Security are worked out from the objects, since the sync may change what the dry run saw.
+  const isWorkedOut = (kind: Resource): boolean => way === 'stand-in' || !outlook.now(kind, namespace).problem
+  if (QUOTA.test(said) && (isWorkedOut(QUOTAS) || subject !== planned.object))
+    return { is: 'void', wereAsked: true }
+  const isVoid =
+    (LIMITS.test(said) && isWorkedOut(LIMIT_RANGES)) ||
+    (OVER_LIMIT.test(said) && meetsOtherDefaults(attempt, outlook)) ||
+    (said.includes('violates PodSecurity') && isRelabelled(namespace, outlook))
+  if (isVoid) return { is: 'void', wereAsked: false }
 
   if (said.includes('is already allocated') && freesPorts(attempt, outlook))
-    return doubt(`${said}, perhaps by a Service that this sync changes or deletes`)
+    return { is: 'doubt', said: `${said}, perhaps by a Service that this sync changes or deletes` }
   const [, webhook, policy] = ADMITTER.exec(said) ?? []
   const name = webhook ?? policy
-  const named = admitters.all.filter((admitter) => admitter.name === name)
-  if (name && (named.some((admitter) => admitter.planned) || (named.length === 0 && !admitters.problem)))
-    return doubt(`${name} refuses it now, but this sync changes ${name}: ${said}`)
-  if (name && isElsewhere) {
-    const labels = outlook.namespaceLabels(namespace, 'after')
-    if (
-      !admitters.problem &&
-      !named.some((admitter) => isAskedAbout(admitter, attempt.resource, subject, labels))
-    )
-      return passed(true)
-    if (admitters.problem || /\bdefault\b|namespace/i.test(said))
-      return doubt(`its namespace is yet to be made, and in namespace ${STAND_IN} it is refused: ${said}`)
-  }
-  // A pod's name is made up anew for each dry run.
-  return refused(
-    said.replace(
-      /^(?:\S+ "[^"]*" is (?:forbidden|invalid): |\S+ in version "\w+" cannot be handled as a \w+: )/,
-      '',
-    ),
-  )
+  return name ? worthOfDenial(said, name, attempt, admitters, outlook) : { is: 'stands', said }
+}
+
+function worthOfDenial(
+  said: string,
+  name: string,
+  { subject, resource, way }: Attempt,
+  { all, problem }: Admitters,
+  outlook: Outlook,
+): Worth {
+  const named = all.filter((admitter) => admitter.name === name)
+  if (named.some(({ planned }) => planned) || (named.length === 0 && !problem))
+    return { is: 'doubt', said: `this sync changes ${name}, which refuses it now: ${said}` }
+  if (way !== 'stand-in') return { is: 'stands', said }
+
+  const labels = outlook.namespaceLabels(namespaceOf(subject), 'after')
+  if (!problem && !named.some((admitter) => isAskedAbout(admitter, resource, subject, labels)))
+    return { is: 'void', wereAsked: false }
+  // A common policy keeps everything out of the default namespace.
+  return problem || /\bdefault\b|namespace/i.test(said)
+    ? {
+        is: 'doubt',
+        said: `its namespace is yet to be made, and in namespace ${STAND_IN} it is refused: ${said}`,
+      }
+    : { is: 'stands', said }
 }
 
 function whoWasNotAsked(

@@ -57,7 +57,13 @@ export function mustFit(seeker: Seeker, room: Room): boolean {
     )
   }
 
-  if (demand.oneOnEach) return !waitsForCompany && open.length >= left && open.every((node) => holds([node]))
+  if (demand.oneOnEach) {
+    const mayMeet = seeker.apartBy.some((key) =>
+      [...byDomain(open, key).values()].some(({ length }) => length > 1),
+    )
+    const isPlain = !waitsForCompany && !mayMeet && shape.spreads.length === 0
+    return isPlain && open.length >= left && open.every((node) => holds([node]))
+  }
   if (waitsForCompany) {
     const [key = '', ...more] = new Set(shape.affinity.map(({ topologyKey }) => topologyKey))
     return more.length === 0 && holdsInEach(companyDomains(seeker, key, room), key, shape.spreads)
