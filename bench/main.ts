@@ -5,15 +5,17 @@
 import { parseArgs } from 'node:util'
 import { messageOf } from '../src/delivery/failure.ts'
 import type { Case } from './case.ts'
+import { causes } from './cases/causes.ts'
 import { chart } from './cases/chart.ts'
 import { diff } from './cases/diff.ts'
 import { fleet1000 } from './cases/fleet-1000.ts'
 import { fleet } from './cases/fleet.ts'
 import { waves } from './cases/waves.ts'
+import { why } from './cases/why.ts'
 import { hasFailed, type Result, toReport } from './report.ts'
 import { withRig } from './rig/rig.ts'
 
-const CASES: Case[] = [fleet, chart, diff, waves, fleet1000]
+const CASES: Case[] = [fleet, chart, diff, waves, causes, why, fleet1000]
 
 const { values, positionals: names } = parseArgs({
   options: { full: { type: 'boolean' } },

@@ -66,9 +66,9 @@ export interface Diagnosis {
 const HOPELESS = ' Waiting will not cure this.'
 const DEPENDENTS_SHOWN = 3
 
-/** Whether one of these objects has the cause, or suffers from it. */
-export function concerns({ object, effects }: Cause, ids: ReadonlySet<ObjectId>): boolean {
-  return ids.has(object) || effects.some((effect) => ids.has(effect.object))
+/** The object that has the cause, and all that suffer from it. */
+export function sufferersOf({ object, effects }: Cause): ObjectId[] {
+  return [object, ...effects.map((effect) => effect.object)]
 }
 
 /** In one line, for a condition or an event. It leaves out the evidence, which changes and may quote a container. */

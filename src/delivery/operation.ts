@@ -80,6 +80,8 @@ export interface StepResult {
   state: 'running' | 'succeeded' | 'failed' | 'skipped'
   /** The API server refused it, as opposed to its going wrong afterwards. */
   refused?: boolean
+  /** A root cause has held it up. Its status trails the cure, so being Degraded no longer fails it. */
+  heldUp?: boolean
   message: string
   uid?: string
   images?: string[]

@@ -1,5 +1,5 @@
 // Folds what waits on a failing workload's Service under that workload's cause. Such a link is only ever likely.
-import type { Cause, Effect } from '../delivery/cause.ts'
+import { type Cause, type Effect, sufferersOf } from '../delivery/cause.ts'
 import { describe, idOf, type KubeObject } from '../manifest/object.ts'
 import { podTemplateOf } from '../manifest/pods.ts'
 import { MultiMap } from '../system/multimap.ts'
@@ -59,7 +59,7 @@ export function withDependents(causes: Cause[], objects: KubeObject[]): Cause[] 
   const services = servicesIn(new Scene({ objects, now: 0 }))
   const copies = causes.map((cause) => ({ ...cause, effects: [...cause.effects] }))
   const causesOf = new MultiMap<string, Cause>()
-  for (const cause of copies) for (const { object } of [cause, ...cause.effects]) causesOf.add(object, cause)
+  for (const cause of copies) for (const id of sufferersOf(cause)) causesOf.add(id, cause)
   foldDependents(
     objects.filter(podTemplateOf).map((workload) => ({
       workload,

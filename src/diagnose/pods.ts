@@ -13,6 +13,8 @@ import { conditionOf, membersOf, stateOf, type Symptom } from './symptom.ts'
 
 /** A mount or a pod's network often fails once on the way up. */
 const SETTING_UP_MS = 60_000
+/** A node repeats such a failure every 2 minutes, or every 5 once it is thinning a pod's events. */
+const REPEATED_MS = 600_000
 
 export function podSymptoms(pod: KubeObject, scene: Scene): Symptom[] {
   const phase = textAt(pod, 'status', 'phase')
@@ -59,9 +61,10 @@ function setUpSymptoms(pod: KubeObject, scene: Scene): Symptom[] {
     events.find(({ reason }) => reason === 'Pulling' || reason === 'Pulled')
   if (!isWaiting || isPast) return []
 
-  const mounts = events.filter(({ reason }) => reason === 'FailedMount' || reason === 'FailedAttachVolume')
+  const recent = events.filter(({ at }) => scene.now - at < REPEATED_MS)
+  const mounts = recent.filter(({ reason }) => reason === 'FailedMount' || reason === 'FailedAttachVolume')
   const aboutConfig = mounts.filter(({ message }) => isAboutConfig(message))
-  const sandbox = events.find(({ reason }) => reason === 'FailedCreatePodSandBox')
+  const sandbox = recent.find(({ reason }) => reason === 'FailedCreatePodSandBox')
   // The node goes on to the pod's sandbox only once every volume is mounted.
   if (!sandbox && aboutConfig.length > 0)
     return aboutConfig.flatMap((event) => volumeSymptom(pod, event, scene) ?? [])

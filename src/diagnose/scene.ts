@@ -78,6 +78,16 @@ export class Scene {
     return [...this.#children.get(object)]
   }
 
+  /** A pod of the same workload that is on its way out, and will then free what it holds. */
+  leavingBeside(object: KubeObject): KubeObject | undefined {
+    const family = this.lineOf(object).slice(-1)
+    for (const member of family) {
+      if (member.kind === 'Pod' && member.metadata.deletionTimestamp) return member
+      for (const child of this.#children.get(member)) family.push(child)
+    }
+    return undefined
+  }
+
   /** The latest first, and none about an earlier object of the same name. */
   eventsOf(object: KubeObject): Happening[] {
     const { uid } = object.metadata

@@ -73,11 +73,7 @@ function reliefFor(pod: KubeObject, scene: Scene): string | undefined {
     .find(({ reason }) => /^(?:(?:Not)?Trigger(?:ed)?ScaleUp|FailedScaleUp|Nominated)$/.test(reason))
   if (scaling?.reason === 'TriggeredScaleUp' || scaling?.reason === 'Nominated')
     return `an autoscaler is adding a node: ${shorten(scaling.message)}`
-  const top = scene.lineOf(pod).at(-1) ?? pod
-  const leaving = scene
-    .childrenOf(top)
-    .flatMap((child) => [child, ...scene.childrenOf(child)])
-    .find(({ kind, metadata }) => kind === 'Pod' && metadata.deletionTimestamp)
+  const leaving = scene.leavingBeside(pod)
   return leaving && `pod ${leaving.metadata.name} is on its way out`
 }
 

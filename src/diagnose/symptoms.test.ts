@@ -169,6 +169,9 @@ describe('configuration', () => {
 
   test('it is over once the Secret is there, or the node has gone on', () => {
     expect(verdict([mounting, absent])).toEqual(['MissingConfig!'])
+    expect(verdict([mounting, { ...absent, lastTimestamp: ago(3000), metadata: { name: 'old' } }])).toEqual(
+      [],
+    )
     expect(verdict([mounting, absent, keyless, cert({ 'tls.key': '' })])).toEqual([])
     expect(
       verdict([mounting, absent, event(mounting, 'Pulling', 'Pulling image', 1, { type: 'Normal' })]),
@@ -223,6 +226,17 @@ describe('scheduling and storage', () => {
     expect(verdict([pending, event(pending, 'NotTriggerScaleUp', 'max size reached')])).toEqual([
       'Unschedulable!',
     ])
+  })
+
+  test('so does a pod of its own that is leaving, for a node or for a quota', () => {
+    const [web, set, ...rest] = workload('Deployment', 'web', [FULL])
+    const conditions = [
+      { type: 'ReplicaFailure', status: 'True', reason: 'FailedCreate', message: 'exceeded quota: q' },
+    ]
+    const objects = [web, { ...set, status: { conditions } }, ...rest]
+    const leaving = pod('former', READY, { metadata: { ...ownedBy(set), deletionTimestamp: ago(-20) } })
+    expect(verdict(objects)).toEqual(['PodRejected!', 'Unschedulable!'])
+    expect(verdict([...objects, leaving])).toEqual(['PodRejected', 'Unschedulable'])
   })
 
   test('a claim that is being provisioned is no cause until its provisioner has long been silent', () => {

@@ -92,7 +92,7 @@ export function rejectionSymptoms(workload: KubeObject, scene: Scene): Symptom[]
       code: 'PodRejected',
       message: `the API server refuses its pods: ${why}`,
       fix,
-      terminal: !isPassing,
+      terminal: !isPassing && !(said.includes('exceeded quota') && scene.leavingBeside(workload)),
       mayFollow: isPassing,
       evidence: [scene.quote(templateOf(workload), showEvent({ reason: 'FailedCreate', message: said }))],
     },

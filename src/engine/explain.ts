@@ -36,10 +36,8 @@ export async function explainHealth(objects: Compared[], pass: Pass): Promise<Pr
     [...ailing, ...hooks].map(({ ref }) => ref),
     pass,
   )
-  if (subjects.length === 0) {
-    pass.state.causes.rest()
-    return []
-  }
+  pass.state.causes.narrowTo(subjects)
+  if (subjects.length === 0) return []
   const hasFailed =
     hooks.some(({ state }) => state === 'failed') ||
     ailing.some((object) => healthOfCompared(object)?.status === 'Degraded')

@@ -1,5 +1,5 @@
 // When to ask why a Delivery's objects are not healthy. A rollout that goes well costs no request.
-import { type Cause, concerns } from '../delivery/cause.ts'
+import { type Cause, sufferersOf } from '../delivery/cause.ts'
 import { investigate } from '../evidence/investigate.ts'
 import { SharedSurveys } from '../evidence/shared-surveys.ts'
 import type { KubeClient } from '../kube/client.ts'
@@ -8,7 +8,7 @@ import { idOf, type KubeObject, type ObjectId, refOf } from '../manifest/object.
 
 export interface Standing {
   causes: Cause[]
-  /** Everything could be read, so a cause that is not named is not there. */
+  /** The pods could be read, so a cause that is not named is not there. */
   isSure: boolean
 }
 
@@ -20,8 +20,8 @@ const LATEST_MS = 60_000
 const surveys = new WeakMap<KubeClient, SharedSurveys>()
 
 export class RootCauses {
-  /** How each object stood when it was last asked about. */
-  #seen = new Map<ObjectId, string>()
+  /** All that are asked about in a pass are looked at together. Each has its state as of the last look. */
+  readonly #subjects = new Map<ObjectId, { object: KubeObject; state: string; seen?: string }>()
   #standing: Standing = { causes: [], isSure: false }
   #changedAt = 0
   #dueAt: number | undefined
@@ -32,37 +32,45 @@ export class RootCauses {
   }
 
   /** `cluster` has Lading's own rights, as its watches do. `insist` looks even if nothing has shown any trouble. */
-  async of(subjects: KubeObject[], cluster: ClusterView, insist = false): Promise<Standing> {
+  async of(objects: KubeObject[], cluster: ClusterView, insist: boolean): Promise<Standing> {
     const now = Date.now()
-    const present = new Map(
-      subjects.map((subject) => {
-        const trouble = cluster.troubleIn(refOf(subject))
-        const isSuspect = insist || trouble !== '' || this.#named(idOf(subject))
-        return [idOf(subject), isSuspect ? `${subject.metadata.resourceVersion} ${trouble}` : '']
-      }),
-    )
-    const hasChanged = [...present].some(([id, state]) => state !== '' && state !== this.#seen.get(id))
+    const named = new Set(this.#standing.causes.flatMap(sufferersOf))
+    let hasChanged = false
+    for (const object of objects) {
+      const id = idOf(object)
+      const trouble = cluster.troubleIn(refOf(object))
+      const state = `${object.metadata.resourceVersion} ${trouble}`
+      const seen = this.#subjects.get(id)?.seen
+      this.#subjects.set(id, { object, state, seen })
+      hasChanged ||= state !== seen && (insist || trouble !== '' || named.has(id))
+    }
     if (hasChanged || this.#dueAt === undefined) this.#changedAt = now
     this.#dueAt ??= now + FIRST_UNPROMPTED_MS
 
     if (hasChanged || now >= this.#dueAt) {
-      this.#standing = await look(subjects, cluster, Math.max(this.#changedAt, now - SOONEST_MS))
-      this.#seen = present
-      this.#dueAt = Date.now() + Math.min(Math.max((now - this.#changedAt) / 2, SOONEST_MS), LATEST_MS)
+      const subjects = [...this.#subjects.values()]
+      const since = Math.max(this.#changedAt, now - SOONEST_MS)
+      this.#standing = await look(
+        subjects.map(({ object }) => object),
+        cluster,
+        since,
+      )
+      for (const subject of subjects) subject.seen = subject.state
+      this.#dueAt =
+        Date.now() + Math.min(Math.max(Math.ceil((now - this.#changedAt) / 2), SOONEST_MS), LATEST_MS)
     }
-    const ids = new Set(present.keys())
-    return { ...this.#standing, causes: this.#standing.causes.filter((cause) => concerns(cause, ids)) }
+    const ids = new Set(objects.map((object) => idOf(object)))
+    const causes = this.#standing.causes.filter((cause) => sufferersOf(cause).some((id) => ids.has(id)))
+    return { ...this.#standing, causes }
   }
 
-  /** All is healthy. */
-  rest(): void {
-    this.#seen.clear()
+  /** Forgets all but these. */
+  narrowTo(objects: KubeObject[]): void {
+    const kept = new Set(objects.map((object) => idOf(object)))
+    for (const id of this.#subjects.keys()) if (!kept.has(id)) this.#subjects.delete(id)
+    if (this.#subjects.size > 0) return
     this.#standing = { causes: [], isSure: false }
     this.#dueAt = undefined
-  }
-
-  #named(id: ObjectId): boolean {
-    return this.#standing.causes.some((cause) => concerns(cause, new Set([id])))
   }
 }
 
@@ -73,5 +81,5 @@ async function look(subjects: KubeObject[], cluster: ClusterView, since: number)
   const surveyed = await shared.of(cluster, [...namespaces], since)
   // What a container says stays out of a status, which more people can read than its log.
   const { causes, unchecked } = await investigate(surveyed, subjects, cluster, { logs: false })
-  return { causes, isSure: !unchecked.some(({ check }) => /^(?:pods|events) /.test(check)) }
+  return { causes, isSure: !unchecked.some(({ check }) => check.startsWith('pods ')) }
 }

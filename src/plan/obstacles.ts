@@ -1,7 +1,9 @@
 // What a sync does about a root cause among the objects that it waits for.
-import { type Cause, type CauseCode, concerns } from '../delivery/cause.ts'
+import { type Cause, type CauseCode, sufferersOf } from '../delivery/cause.ts'
 import { DEFAULT_GRACE_MS, type Operation, type StepResult } from '../delivery/operation.ts'
 import { idOf, type ObjectRef } from '../manifest/object.ts'
+
+const HELD_UP = ', held up by '
 
 /** Someone can put these right with no new commit, and Kubernetes then goes on by itself. */
 const CURED_FROM_OUTSIDE = new Set<CauseCode>([
@@ -16,7 +18,23 @@ const CURED_FROM_OUTSIDE = new Set<CauseCode>([
 
 /** A step that is Degraded for such a cause is still waited for. Trying the sync again would change nothing. */
 export function awaitsCure(ref: ObjectRef, causes: Cause[]): boolean {
-  return causes.some((cause) => CURED_FROM_OUTSIDE.has(cause.code) && concerns(cause, new Set([idOf(ref)])))
+  return suffers(
+    ref,
+    causes.filter(({ code }) => CURED_FROM_OUTSIDE.has(code)),
+  )
+}
+
+export function suffers(ref: ObjectRef, causes: Cause[]): boolean {
+  return causes.some((cause) => sufferersOf(cause).includes(idOf(ref)))
+}
+
+/** For a running sync's message, from which a command learns that the cause is in this sync's way. */
+export function describeHoldUp(waitingFor: string, { code }: Cause): string {
+  return `${waitingFor}${HELD_UP}${code}`
+}
+
+export function isHeldUp(message = ''): boolean {
+  return message.includes(HELD_UP)
 }
 
 export interface Obstruction {
@@ -35,7 +53,7 @@ export function obstructionOf(
 ): Obstruction {
   const cause = causes.find(({ terminal }) => terminal) ?? causes[0]
   // A migration that is getting on with it is seen to its end.
-  const isWorking = busy.some(({ ref }) => !causes.some((other) => concerns(other, new Set([idOf(ref)]))))
+  const isWorking = busy.some(({ ref }) => !suffers(ref, causes))
   if (!cause || isWorking) return {}
   // Stopping for it at the limit of the wait, in place of giving up, lets the sync carry on when it clears.
   if (!cause.terminal) return { cause, stopAt: (waitingSince ?? now) + request.waitLimitMs }

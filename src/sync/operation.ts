@@ -1,10 +1,8 @@
 // An operation is a state in the record, not a task in memory. Each pass takes it as far as it can go
 // without waiting, so a restart at any point resumes it.
-import { concerns } from '../delivery/cause.ts'
 import type { Compared, Desired } from '../delivery/comparison.ts'
 import type { Operation, StepResult } from '../delivery/operation.ts'
-import { idOf } from '../manifest/object.ts'
-import { obstructionOf } from '../plan/obstacles.ts'
+import { describeHoldUp, obstructionOf, suffers } from '../plan/obstacles.ts'
 import { afterFailure, describeFailures, describeWait, finished, waiting } from '../plan/progress.ts'
 import { type Plan, planSync, type Step, stepKey, stepsOf } from '../plan/waves.ts'
 import { isWait, type SyncContext, type Wait } from './context.ts'
@@ -155,9 +153,14 @@ async function weigh(wait: Wait, run: Run, { cluster }: SyncContext): Promise<Wa
   const now = Date.now()
   const { cause, blockedSince, stopAt = Infinity } = obstructionOf(run.operation, causes, busy, now)
   run.operation = { ...run.operation, blockedSince }
-  if (!cause || now < stopAt) return { ...wait, pollMs: Math.min(wait.pollMs ?? Infinity, stopAt - now) }
+  if (!cause) return wait
+  if (now < stopAt) {
+    const waitingFor = cause.terminal ? describeHoldUp(wait.waitingFor, cause) : wait.waitingFor
+    return { waitingFor, pollMs: stopAt - now }
+  }
 
-  const blocked = steps.filter(({ ref }) => causes.some((other) => concerns(other, new Set([idOf(ref)]))))
+  const blocked = steps.filter(({ ref }) => suffers(ref, causes))
+  for (const result of blocked) run.results.set(stepKey(result), { ...result, heldUp: true })
   run.operation = { ...run.operation, stoppedAt: blocked.map(({ ref }) => ref) }
   return { failure: `stopped waiting for ${describeWait(blocked)}: ${cause.code}: ${cause.message}` }
 }

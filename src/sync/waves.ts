@@ -69,7 +69,7 @@ async function lookAgain(
 ): Promise<Wait | undefined> {
   let unseen: Wait | undefined
   const finishedHooks = []
-  const degraded = new Map<KubeObject, StepResult>()
+  const degraded = new Map<KubeObject, [running: StepResult, failed: StepResult]>()
   for (const step of steps) {
     let result = results.get(stepKey(step))
     const { live, problem } = context.cluster.look(step.ref)
@@ -77,8 +77,8 @@ async function lookAgain(
       if (problem) unseen = { waitingFor: `news of ${describe(step.ref)}: ${problem}`, pollMs: 1000 }
       else {
         const settled = settle(result, live, live && (await healthFor(step, live, context)))
-        if (settled.state === 'failed' && step.action === 'apply' && live) degraded.set(live, settled)
-        else result = settled
+        if (settled.state !== 'failed' || step.action !== 'apply' || !live) result = settled
+        else if (!result.heldUp) degraded.set(live, [result, settled])
       }
       results.set(stepKey(step), result)
     }
@@ -87,8 +87,8 @@ async function lookAgain(
   }
 
   const causes = degraded.size > 0 ? await causesOf([...degraded.keys()], true) : []
-  for (const failed of degraded.values())
-    if (!awaitsCure(failed.ref, causes)) results.set(stepKey(failed), failed)
+  for (const [running, failed] of degraded.values())
+    results.set(stepKey(running), awaitsCure(running.ref, causes) ? { ...running, heldUp: true } : failed)
 
   // Once released a hook may vanish, so its result is saved first.
   if (finishedHooks.length > 0) await checkpoint()

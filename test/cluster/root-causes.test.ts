@@ -168,6 +168,9 @@ describe.concurrent('a cause that waiting cannot cure', () => {
     const app = await deliver([pod, later], grace('10m'))
     await app.condition('RootCauseWarning', 'MissingConfig')
     await app.until({ health: { status: 'Degraded' } })
+    expect((await controller.cli(['app', 'wait', app.name, '--grace', '0'])).stderr).toContain(
+      'waiting will not help',
+    )
     expect((await app.refresh()).operationState).toMatchObject({
       phase: 'Running',
       message: expect.stringContaining('waiting for'),
@@ -192,6 +195,15 @@ describe.concurrent('a cause that waiting cannot cure', () => {
       expect([exitCode, stderr]).toEqual([1, expect.stringContaining('MissingConfig: Deployment')])
       expect(stderr).not.toContain('timed out')
     }
+  })
+
+  test('does not end app wait while the sync that will cure it is on its way', async () => {
+    const app = await deliver([deployment('web', needsLogin)], grace('0'))
+    await app.condition('RootCauseWarning')
+    const migrate = job({ name: 'migrate', ...argo({ hook: 'PreSync' }) }, { 'run-time': '4s' })
+    await app.commit({ 'all.yaml': yaml(migrate, deployment('web')) })
+    await app.waitingFor('hook')
+    expect(await controller.cli(['app', 'wait', app.name, '--grace', '1s'])).toMatchObject({ exitCode: 0 })
   })
 
   test('is no reason to stop waiting for something else, and a slow start is no cause', async () => {

@@ -7,6 +7,7 @@ import { isFresh } from '../../dialects/argocd/readiness.ts'
 import { parseDuration } from '../../manifest/duration.ts'
 import { sameJson } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
+import { isHeldUp } from '../../plan/obstacles.ts'
 import { print, say } from '../output.ts'
 import { type AppFlags, chooseApps, followApp, type Session, toNamed, withSession } from './session.ts'
 import { describeState, progressOf, showApps } from './show.ts'
@@ -84,8 +85,11 @@ function isReached(app: KubeObject, flags: WaitFlags): boolean {
 function isStuck(app: KubeObject, flags: WaitFlags): boolean {
   const status = statusOf(app)
   if (!app.operation && status.conditions?.some(({ type }) => type.endsWith('Error'))) return true
+  // What is failing now may be the very thing that the running sync is about to put right.
+  const { operationState: last, health } = status
+  if (app.operation || isUnderWay(last)) return isUnderWay(last) && isHeldUp(last.message)
   // Ill health is no obstacle to one who waits only for a sync, or for that very thing.
   const needsHealth = flags.health ?? !(flags.sync || flags.suspended || flags.operation)
-  const isHeldUp = isUnderWay(status.operationState) || (needsHealth && status.health?.status !== 'Healthy')
-  return !flags.degraded && isHeldUp && rootCausesIn(status).some(isHopeless)
+  const isInTheWay = last?.phase === 'Failed' || (needsHealth && health?.status !== 'Healthy')
+  return isInTheWay && !flags.degraded && rootCausesIn(status).some(isHopeless)
 }

@@ -1,5 +1,5 @@
 // What `why` has found, and how it is told.
-import type { Cause, Diagnosis } from '../../delivery/cause.ts'
+import { type Cause, type Diagnosis, sufferersOf } from '../../delivery/cause.ts'
 import type { Health } from '../../delivery/health.ts'
 import { healthOf } from '../../health/health.ts'
 import { describeId, idOf, type KubeObject, type ObjectId } from '../../manifest/object.ts'
@@ -26,7 +26,7 @@ export function unhealthyAmong(objects: KubeObject[]): Unexplained[] {
 }
 
 export function unexplainedBy(causes: Cause[], unhealthy: Unexplained[]): Unexplained[] {
-  const explained = new Set(causes.flatMap((cause) => [cause, ...cause.effects]).map(({ object }) => object))
+  const explained = new Set(causes.flatMap(sufferersOf))
   return unhealthy
     .filter(({ object }) => !explained.has(object))
     .map(({ object, status, message }) => ({ object, status, message: message && redact(message) }))
