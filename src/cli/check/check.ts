@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs'
 import { check as checkCluster, type ImageScope, type Intent } from '../../check/check.ts'
-import type { Diagnosis } from '../../delivery/cause.ts'
+import type { Diagnosis, Unchecked } from '../../delivery/cause.ts'
 import type { RegistryScope } from '../../oci/image-lookup.ts'
 import { withSession } from '../app/session.ts'
 import type { OutputFlags } from '../flags.ts'
@@ -49,7 +49,20 @@ function show({ causes, unchecked }: Diagnosis, objects: number, images: ImageSc
         ? styled('yellow', 'no cause of failure was found, but not everything could be checked.')
         : styled('green', 'no cause of failure was found.')
   const summary = `Checked ${counted(objects, 'object')}${images === 'skip' ? ', with images skipped' : ''}: ${verdict}`
-  return [showCauses(causes), unchecked.length > 0 && showUnchecked(unchecked), summary]
+  return [showCauses(causes), unchecked.length > 0 && showUnchecked(folded(unchecked)), summary]
     .filter(Boolean)
     .join('\n\n')
+}
+
+/** One missing permission can leave hundreds of objects unchecked. */
+function folded(unchecked: Unchecked[]): Unchecked[] {
+  const groups = new Map<string, { first: Unchecked; count: number }>()
+  for (const each of unchecked) {
+    const key = `${each.check} ${each.reason}`
+    const { first, count } = groups.get(key) ?? { first: each, count: 0 }
+    groups.set(key, { first, count: count + 1 })
+  }
+  return [...groups.values()].map(({ first, count }) =>
+    count > 1 ? { check: `${first.check} of ${count} objects`, reason: first.reason } : first,
+  )
 }
