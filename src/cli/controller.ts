@@ -3,15 +3,18 @@ import { installMissing } from '../dialects/argocd/install.ts'
 import { refuseBesideRival } from '../dialects/argocd/rival.ts'
 import { requireApplications, unsupportedFinder } from '../dialects/argocd/takeover.ts'
 import { YieldingDialect } from '../dialects/argocd/yielding.ts'
+import { type RunningFlux, startFlux } from '../dialects/flux/flux.ts'
+import { installFluxCrds } from '../dialects/flux/install.ts'
 import { Engine } from '../engine/engine.ts'
 import { ShadowDialect } from '../engine/shadow.ts'
 import { KubeClient } from '../kube/client.ts'
 import type { ClusterConfig } from '../kube/config.ts'
 import type { Log } from '../system/log.ts'
 import type { SourceFlags } from './flags.ts'
+import { type FluxFlags, toFluxOptions } from './flux-flags.ts'
 import { openPlugins, openSources } from './sources.ts'
 
-export interface ControllerOptions extends SourceFlags {
+export interface ControllerOptions extends SourceFlags, FluxFlags {
   cluster: ClusterConfig
   namespace: string
   log: Log
@@ -24,7 +27,9 @@ export async function startController(options: ControllerOptions): Promise<() =>
   const { cluster, namespace, log, shadow, credentialCommand } = options
   const client = new KubeClient(cluster)
   const sources = openSources(options, log)
+  let flux: RunningFlux | undefined
   const close = async (): Promise<void> => {
+    await flux?.stop()
     client.close()
     await sources.close()
   }
@@ -37,6 +42,11 @@ export async function startController(options: ControllerOptions): Promise<() =>
       await refuseBesideRival(client, namespace)
       await installMissing(client, namespace, log)
     }
+    const fluxOptions = toFluxOptions(options)
+    if (!shadow && fluxOptions.namespaces.length > 0) {
+      await installFluxCrds(client, namespace, log)
+      flux = await startFlux({ client, namespace, options: fluxOptions, log }, sources)
+    }
     const argo = new ArgoDialect(client, namespace, log, credentialCommand)
     const dialect = shadow
       ? new ShadowDialect(argo, unsupportedFinder(client, namespace, credentialCommand), log)
@@ -44,10 +54,10 @@ export async function startController(options: ControllerOptions): Promise<() =>
     const engine = await Engine.start({
       client,
       namespace,
-      sources,
+      sources: flux?.sources ?? sources,
       plugins,
       log,
-      dialects: [dialect],
+      dialects: [dialect, ...(flux?.dialects ?? [])],
       readOnly: shadow,
     })
     return () => engine.stop().finally(close)

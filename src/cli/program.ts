@@ -12,6 +12,7 @@ import {
   sourceOptions,
   wholeNumber,
 } from './flags.ts'
+import { fluxOptions } from './flux-flags.ts'
 import { addHealthCommand } from './health-program.ts'
 import { addPreviewCommands } from './preview-program.ts'
 import { addStatusCommand } from './status/program.ts'
@@ -57,7 +58,7 @@ export function createProgram(): Command {
     .addHelpText('after', examples('lading sandbox --kubeconfig-out sandbox.yaml --nodes 3'))
     .action(async (flags) => (await import('./sandbox.ts')).sandbox(flags))
 
-  sourceOptions(program.command('serve'))
+  fluxOptions(sourceOptions(program.command('serve')))
     .description('Run the controller. It installs missing CRDs and the default project')
     .option(
       '--listen <host:port>',

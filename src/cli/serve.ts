@@ -4,9 +4,10 @@ import { serveProbes } from '../server/probes.ts'
 import { createLog, type LogLevel } from '../system/log.ts'
 import { startController } from './controller.ts'
 import { type ClusterFlags, DEFAULT_NAMESPACE, type SourceFlags } from './flags.ts'
+import type { FluxFlags } from './flux-flags.ts'
 import { stopSignal } from './signals.ts'
 
-interface ServeFlags extends ClusterFlags, SourceFlags {
+interface ServeFlags extends ClusterFlags, SourceFlags, FluxFlags {
   listen?: { host: string; port: number }
   logLevel: LogLevel
   shadow?: boolean

@@ -37,10 +37,20 @@ export interface UrlSource {
   revision: string
 }
 
+/** What a source with a schedule and a status of its own has fetched. Its dialect gives the tree. */
+export interface ArtifactSource {
+  type: 'artifact'
+  /** The id of the resource that declares it. */
+  url: string
+  revision: string
+  /** Of the content, which can change under the same revision. */
+  digest: string
+}
+
 export const DOWNLOAD = 'download'
 
 /** Somewhere to fetch from. Plain data without secrets, so it can be stored and compared. */
-export type Source = GitSource | HelmSource | OciSource | UrlSource
+export type Source = GitSource | HelmSource | OciSource | UrlSource | ArtifactSource
 
 /** How to reach one URL. */
 export interface Credentials {

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { sourceError } from '../delivery/failure.ts'
 import type { Keyring, Snapshot, Source } from '../delivery/source.ts'
+import { describeId } from '../manifest/object.ts'
 import { unlessAborted } from '../system/async.ts'
 import type { Log } from '../system/log.ts'
 import { Cache } from './cache.ts'
@@ -48,6 +49,8 @@ export class Sources {
   async snapshot(source: Source, keyring: Keyring, { since, signal }: SnapshotOptions): Promise<Snapshot> {
     signal?.throwIfAborted()
     this.#closing.signal.throwIfAborted()
+    if (source.type === 'artifact')
+      throw sourceError(`the content of ${describeId(source.url)} is not at hand`)
     const work =
       source.type === 'git'
         ? this.#git.snapshot(source, keyring, since)

@@ -16,6 +16,9 @@ export interface ControllerOptions {
   /** The data of argocd-cm. */
   settings?: Record<string, string>
   args?: string[]
+  /** Acts on Flux's resources too, in the namespaces that `fluxNamespace` makes or that `fluxNamespaces` names. */
+  flux?: boolean
+  fluxNamespaces?: string
   /** Through which it reaches the cluster, such as a proxy's. */
   kubeconfig?: string
   env?: Record<string, string>
@@ -43,6 +46,8 @@ export class TestController {
       this.namespace,
       '--kubeconfig',
       kubeconfig,
+      '--flux-namespaces',
+      options.fluxNamespaces ?? (options.flux ? `${this.namespace}*` : ''),
       ...(options.args ?? ['--allow-local-repos']),
     ]
     const child = (this.#child = start(process.execPath, [LADING, ...args], {

@@ -30,3 +30,13 @@ export async function orasPath() {
   })
   return path
 }
+
+export async function fluxPath() {
+  const { path } = await findTool('flux', {
+    package: 'flux',
+    pinned: '2.8.8',
+    versionArgs: ['--version'],
+    suitable: ['2.7', '3.0'],
+  })
+  return path
+}

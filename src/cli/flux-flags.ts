@@ -1,0 +1,52 @@
+// The flags that stand for those of Flux's own controllers.
+import { type Command, InvalidArgumentError } from 'commander'
+import { DEFAULT_OPTIONS, type FluxOptions } from '../dialects/flux/options.ts'
+
+export interface FluxFlags {
+  fluxNamespaces?: string[]
+  crossNamespaceRefs?: boolean
+  remoteBases?: boolean
+  defaultServiceAccount?: string
+  featureGates?: Record<string, boolean>
+  credentialCommand?: string[]
+}
+
+export function fluxOptions(command: Command): Command {
+  return command
+    .option(
+      '--flux-namespaces <globs>',
+      'act on Flux\'s resources only in these namespaces; "" for none (default: all)',
+      list,
+    )
+    .option('--no-cross-namespace-refs', 'refuse a Flux resource a source in another namespace')
+    .option('--no-remote-bases', 'refuse a Kustomization remote bases')
+    .option('--default-service-account <name>', 'the account to act as for a Flux resource that names none')
+    .option('--feature-gates <name=bool,…>', "Flux's feature gates", gates)
+}
+
+export function toFluxOptions(flags: FluxFlags): FluxOptions {
+  return {
+    namespaces: flags.fluxNamespaces ?? DEFAULT_OPTIONS.namespaces,
+    noCrossNamespaceRefs: flags.crossNamespaceRefs === false,
+    noRemoteBases: flags.remoteBases === false,
+    defaultServiceAccount: flags.defaultServiceAccount,
+    featureGates: flags.featureGates ?? {},
+    credentialCommands: flags.credentialCommand ?? [],
+  }
+}
+
+function list(text: string): string[] {
+  return text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean)
+}
+
+function gates(text: string, earlier: Record<string, boolean> = {}): Record<string, boolean> {
+  const entries = list(text).map((gate): [string, boolean] => {
+    const [, name, value] = /^(\w+)=(true|false)$/.exec(gate) ?? []
+    if (!name) throw new InvalidArgumentError('Write each as Name=true or Name=false.')
+    return [name, value === 'true']
+  })
+  return { ...earlier, ...Object.fromEntries(entries) }
+}

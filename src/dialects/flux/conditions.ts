@@ -1,0 +1,42 @@
+// Conditions as Flux keeps them.
+import { type JsonMap, mapsAt, numberAt, textAt } from '../../manifest/json.ts'
+import { type KubeObject, timestamp } from '../../manifest/object.ts'
+
+export interface Condition extends JsonMap {
+  type: string
+  status: 'True' | 'False' | 'Unknown'
+  reason: string
+  message: string
+}
+
+/** Flux's CRDs refuse a longer one. */
+const LONGEST_MESSAGE = 32_000
+/** The first is the one that kubectl and kstatus read. */
+const ORDER = ['Stalled', 'Reconciling', 'Ready']
+
+export function conditionOf(object: KubeObject, type: string): JsonMap | undefined {
+  return mapsAt(object, 'status', 'conditions').find((condition) => condition.type === type)
+}
+
+/** It has seen its latest spec, and is Ready. */
+export function isReady(object: KubeObject): boolean {
+  const isObserved = numberAt(object, 'status', 'observedGeneration') === object.metadata.generation
+  return isObserved && conditionOf(object, 'Ready')?.status === 'True'
+}
+
+/** The whole list for a status. One whose status is unchanged keeps its time. */
+export function toConditions(wanted: Condition[], object: KubeObject, now: number): JsonMap[] {
+  const rank = ({ type }: Condition): number => (ORDER.includes(type) ? ORDER.indexOf(type) : ORDER.length)
+  return wanted
+    .toSorted((a, b) => rank(a) - rank(b) || a.type.localeCompare(b.type))
+    .map((condition) => {
+      const before = conditionOf(object, condition.type)
+      const since = before?.status === condition.status ? textAt(before, 'lastTransitionTime') : undefined
+      return {
+        ...condition,
+        message: condition.message.slice(0, LONGEST_MESSAGE),
+        observedGeneration: object.metadata.generation,
+        lastTransitionTime: since ?? timestamp(now),
+      }
+    })
+}

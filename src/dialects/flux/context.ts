@@ -1,0 +1,24 @@
+import type { ArtifactSource, Snapshot } from '../../delivery/source.ts'
+import type { KubeClient } from '../../kube/client.ts'
+import type { Log } from '../../system/log.ts'
+import type { Lookup } from './lookup.ts'
+import type { FluxObjects } from './objects.ts'
+import type { FluxOptions } from './options.ts'
+import type { FluxWriter } from './writer.ts'
+
+/** What the parts of the Flux dialect share in the controller. */
+export interface FluxContext {
+  client: KubeClient
+  /** Lading's own. */
+  namespace: string
+  options: FluxOptions
+  objects: FluxObjects
+  writer: FluxWriter
+  log: Log
+}
+
+/** The content of the sources. A user that has found a source through its lookup hears of each new artifact. */
+export interface Artifacts {
+  artifactOf: Lookup['artifactOf']
+  snapshot: (source: ArtifactSource) => Promise<Snapshot>
+}

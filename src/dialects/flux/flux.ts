@@ -1,0 +1,42 @@
+// Puts the Flux dialect together.
+import { sourceError } from '../../delivery/failure.ts'
+import type { Dialect } from '../../engine/dialect.ts'
+import type { Workshop } from '../../engine/prepare.ts'
+import type { Artifacts, FluxContext } from './context.ts'
+import { FluxObjects } from './objects.ts'
+import { FluxWriter } from './writer.ts'
+
+export interface RunningFlux {
+  dialects: Dialect[]
+  /** As given, and with the artifacts of Flux's sources besides. */
+  sources: Workshop['sources']
+  stop: () => Promise<void>
+}
+
+export async function startFlux(
+  given: Omit<FluxContext, 'objects' | 'writer'>,
+  sources: Workshop['sources'],
+): Promise<RunningFlux> {
+  const objects = new FluxObjects(given.client, given.options.namespaces, given.log)
+  const writer = new FluxWriter(given.client, objects, given.log)
+  try {
+    await objects.ready()
+  } catch (error) {
+    objects.stop()
+    throw error
+  }
+
+  const none = (): Promise<never> => Promise.reject(sourceError('no source is being fetched'))
+  const artifacts: Artifacts = { artifactOf: none, snapshot: none }
+  return {
+    dialects: [],
+    sources: {
+      snapshot: (source, keyring, options) =>
+        source.type === 'artifact' ? artifacts.snapshot(source) : sources.snapshot(source, keyring, options),
+    },
+    async stop() {
+      objects.stop()
+      await writer.events.flush()
+    },
+  }
+}

@@ -1,0 +1,45 @@
+// Flux's kinds, and the names that they all share.
+import { type Resource, resource } from '../../kube/resources.ts'
+import { groupKindOf, type KindRef } from '../../manifest/object.ts'
+
+const SOURCE = 'source.toolkit.fluxcd.io/v1'
+
+export const GIT_REPOSITORIES = resource(SOURCE, 'GitRepository', 'gitrepositories', true)
+export const OCI_REPOSITORIES = resource(SOURCE, 'OCIRepository', 'ocirepositories', true)
+export const HELM_REPOSITORIES = resource(SOURCE, 'HelmRepository', 'helmrepositories', true)
+export const HELM_CHARTS = resource(SOURCE, 'HelmChart', 'helmcharts', true)
+export const BUCKETS = resource(SOURCE, 'Bucket', 'buckets', true)
+export const EXTERNAL_ARTIFACTS = resource(SOURCE, 'ExternalArtifact', 'externalartifacts', true)
+export const ARTIFACT_GENERATORS = resource(
+  'source.extensions.fluxcd.io/v1beta1',
+  'ArtifactGenerator',
+  'artifactgenerators',
+  true,
+)
+export const KUSTOMIZATIONS = resource(
+  'kustomize.toolkit.fluxcd.io/v1',
+  'Kustomization',
+  'kustomizations',
+  true,
+)
+export const HELM_RELEASES = resource('helm.toolkit.fluxcd.io/v2', 'HelmRelease', 'helmreleases', true)
+
+export const SOURCE_KINDS: Resource[] = [
+  GIT_REPOSITORIES,
+  OCI_REPOSITORIES,
+  HELM_REPOSITORIES,
+  HELM_CHARTS,
+  BUCKETS,
+  EXTERNAL_ARTIFACTS,
+]
+export const FLUX_KINDS: Resource[] = [...SOURCE_KINDS, ARTIFACT_GENERATORS, KUSTOMIZATIONS, HELM_RELEASES]
+
+export const FINALIZER = 'finalizers.fluxcd.io'
+export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt'
+/** With the value `Enabled`, a change to this Secret or ConfigMap reaches its users at once. */
+export const WATCH_LABEL = 'reconcile.fluxcd.io/watch'
+
+/** Whatever its version. */
+export function fluxKindOf(kind: KindRef): Resource | undefined {
+  return FLUX_KINDS.find((known) => groupKindOf(known) === groupKindOf(kind))
+}

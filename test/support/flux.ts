@@ -1,0 +1,44 @@
+// Flux's resources, and its real command, for a test's controller.
+import { expect } from 'vitest'
+import { FLUX_KINDS } from '../../src/dialects/flux/kinds.ts'
+import { run } from '../../src/system/process.ts'
+import { createNamespace } from './cluster.ts'
+import { fluxPath } from './judges.ts'
+import { eventually } from './wait.ts'
+
+/** A controller acts only on the namespaces that are named after its own, so that controllers can share a cluster. */
+export function fluxNamespace(controller): Promise<string> {
+  return createNamespace(controller.namespace)
+}
+
+export function fluxObject(kind, name, spec, metadata = {}): any {
+  const { apiVersion } = FLUX_KINDS.find((known) => known.kind === kind)!
+  return { apiVersion, kind, metadata: { name, ...metadata }, spec: { interval: '10m', ...spec } }
+}
+
+export async function flux(controller, args: string[], options = {}) {
+  const { exitCode, stdout, stderr } = await run(await fluxPath(), args, {
+    env: { PATH: process.env.PATH, KUBECONFIG: controller.cluster.kubeconfig },
+    timeoutMs: 110_000,
+    maxOutputBytes: 2 ** 24,
+    ...options,
+  })
+  return { exitCode, stdout: stdout.toString(), stderr }
+}
+
+/** Waits until its Ready condition fits for its latest spec, and gives the object. */
+export function untilReady(
+  controller,
+  { kind, metadata },
+  expected: object = { status: 'True' },
+): Promise<any> {
+  return eventually(async () => {
+    const object = await controller.cluster.get(kind, metadata.namespace, metadata.name)
+    const ready = object?.status?.conditions?.find(({ type }) => type === 'Ready')
+    expect(ready, JSON.stringify(object?.status?.conditions)).toMatchObject({
+      observedGeneration: object?.metadata.generation,
+      ...expected,
+    })
+    return object
+  })
+}
