@@ -1,7 +1,7 @@
 import { Failure } from '../../delivery/failure.ts'
-import { decode, showProblems } from '../../dialects/argocd/decode.ts'
 import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
 import { type AppSpec, specSchema } from '../../dialects/argocd/schema.ts'
+import { decode, showProblems } from '../../dialects/decode.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import { withoutBookkeeping } from '../../manifest/content.ts'
 import { isMap, type JsonMap, sameJson } from '../../manifest/json.ts'

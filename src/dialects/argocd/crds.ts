@@ -2,7 +2,7 @@ import { z } from 'zod'
 import type { Resource } from '../../kube/resources.ts'
 import type { JsonMap } from '../../manifest/json.ts'
 import { groupOf, type KubeObject, versionOf } from '../../manifest/object.ts'
-import { toOpenApi } from './decode.ts'
+import { toOpenApi } from '../decode.ts'
 import { APPLICATIONS, PROJECTS } from './kinds.ts'
 import { anyMap, operationSchema, projectSchema, specSchema } from './schema.ts'
 

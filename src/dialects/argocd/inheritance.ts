@@ -1,7 +1,7 @@
 import type { Inheritance, NamespaceMetadata } from '../../delivery/delivery.ts'
 import { apiVersionOf } from '../../manifest/object.ts'
+import { decode } from '../decode.ts'
 import { type AppStatus, revisionsIn } from './app-status.ts'
-import { decode } from './decode.ts'
 import { toInput } from './requests.ts'
 import { operationSchema, sourceSchema } from './schema.ts'
 

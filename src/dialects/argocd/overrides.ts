@@ -7,7 +7,7 @@ import type { Tree } from '../../delivery/source.ts'
 import { type Json, type JsonMap, mergePatch, sameJson } from '../../manifest/json.ts'
 import { decodeText, ManifestError, parseYaml } from '../../manifest/yaml.ts'
 import { readIfPresent } from '../../render/peek.ts'
-import { decode, inSchemaCase, showPath, showProblems } from './decode.ts'
+import { decode, inSchemaCase, showPath, showProblems } from '../decode.ts'
 import { type AppSource, sourceSchema } from './schema.ts'
 
 type Discarded = NonNullable<Recipe['discarded']>

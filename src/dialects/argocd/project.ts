@@ -2,7 +2,7 @@
 import { isValidGlob, matchesGlob } from '../../manifest/glob.ts'
 import { describe, groupOf, type KubeObject, type Labels, type ObjectRef } from '../../manifest/object.ts'
 import { normalizeGitUrl } from '../../source/git/url.ts'
-import { decode, showProblems } from './decode.ts'
+import { decode, showProblems } from '../decode.ts'
 import { projectSchema, type ProjectSpec } from './schema.ts'
 
 export interface Project {

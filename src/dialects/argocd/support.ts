@@ -1,6 +1,6 @@
 // The fields that Lading does not honour, and what it does about each. docs/compatibility.md says the same.
 import { describe, type KubeObject, type Labels } from '../../manifest/object.ts'
-import { type FieldPath, showPath } from './decode.ts'
+import { type FieldPath, showPath } from '../decode.ts'
 import { listIn, SYNC_OPTIONS } from './hints.ts'
 import type { Project } from './project.ts'
 import { isSet } from './recipe.ts'

@@ -5,7 +5,7 @@ import { Failure, messageOf } from '../../../delivery/failure.ts'
 import { isValidGlob } from '../../../manifest/glob.ts'
 import { dig, textAt } from '../../../manifest/json.ts'
 import { decodeText, ManifestError, parseYaml, type YamlDocument } from '../../../manifest/yaml.ts'
-import { decode, type FieldPath, inSchemaCase, showProblems } from '../decode.ts'
+import { decode, type FieldPath, inSchemaCase, showProblems } from '../../decode.ts'
 
 export const PLUGIN_FILE = 'plugin.yaml'
 export const PLUGIN_KIND = 'ConfigManagementPlugin'

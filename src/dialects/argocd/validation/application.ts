@@ -1,8 +1,8 @@
 // What an Application of the right shape may still get wrong.
 import type { z } from 'zod'
 import type { KubeObject, Labels } from '../../../manifest/object.ts'
+import { type FieldPath, showPath } from '../../decode.ts'
 import { toConfiguration } from '../configuration.ts'
-import { type FieldPath, showPath } from '../decode.ts'
 import { translateOffline } from '../offline.ts'
 import { namedTools } from '../recipe.ts'
 import { type AppSpec, sourcesOf } from '../schema.ts'

@@ -1,4 +1,4 @@
-import type { FieldPath, FieldProblem } from '../decode.ts'
+import type { FieldPath, FieldProblem } from '../../decode.ts'
 import { describeGap, type Gap } from '../support.ts'
 
 export interface Remark extends FieldProblem {

@@ -1,7 +1,7 @@
 // Whether a resource has the fields that its schema asks for, and no others.
 import { z } from 'zod'
 import { dig, isMap, type Json, type JsonMap } from '../../../manifest/json.ts'
-import { decode, type FieldPath, type FieldProblem, showPath, showProblems, toOpenApi } from '../decode.ts'
+import { decode, type FieldPath, type FieldProblem, showPath, showProblems, toOpenApi } from '../../decode.ts'
 import { APPLICATIONS } from '../kinds.ts'
 import { anyMap, operationSchema, projectSchema, specSchema } from '../schema.ts'
 import { error, type Remark, warning } from './remark.ts'

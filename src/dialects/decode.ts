@@ -1,6 +1,6 @@
-// Reads a resource the way the API server and Argo CD's decoder do, which is more forgivingly than its schema.
+// Reads a resource the way the API server and Go's decoder do, which is more forgivingly than its schema.
 import { z } from 'zod'
-import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
+import { dig, isMap, type Json, type JsonMap } from '../manifest/json.ts'
 
 export type FieldPath = (string | number)[]
 
