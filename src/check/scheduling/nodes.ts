@@ -13,16 +13,16 @@ export interface Taint {
 export interface Node {
   name: string
   labels: Labels
-  /** Those that keep pods away. A cordon is one of them. */
+  /** Those that keep pods away. */
   taints: Taint[]
+  isCordoned: boolean
   allocatable: Amounts
 }
 
 export const CORDON = 'node.kubernetes.io/unschedulable'
 
 export function toNode(node: KubeObject): Node {
-  const cordon = dig(node, 'spec', 'unschedulable') ? [{ key: CORDON, effect: 'NoSchedule' }] : []
-  const taints = [...cordon, ...mapsAt(node, 'spec', 'taints')].map((taint) => ({
+  const taints = mapsAt(node, 'spec', 'taints').map((taint) => ({
     key: textAt(taint, 'key') ?? '',
     value: textAt(taint, 'value') ?? '',
     effect: textAt(taint, 'effect') ?? '',
@@ -31,15 +31,21 @@ export function toNode(node: KubeObject): Node {
     name: node.metadata.name,
     labels: node.metadata.labels ?? {},
     taints: taints.filter(({ effect }) => effect !== 'PreferNoSchedule'),
+    isCordoned: dig(node, 'spec', 'unschedulable') === true,
     allocatable: parseAmounts(dig(node, 'status', 'allocatable')),
   }
 }
 
 export function suits(shape: Shape, node: Node): boolean {
-  return isSelected(shape, node) && !untolerated(shape, node)
+  return isSelected(shape, node) && !untolerated(shape, barriersOf(node))
 }
 
-export function untolerated({ tolerations, nodeName }: Shape, { taints }: Node): Taint | undefined {
+/** A cordon is tolerated as its taint is, whether or not the node has been given that yet. */
+export function barriersOf({ taints, isCordoned }: Node): Taint[] {
+  return isCordoned ? [{ key: CORDON, value: '', effect: 'NoSchedule' }, ...taints] : taints
+}
+
+export function untolerated({ tolerations, nodeName }: Shape, taints: Taint[]): Taint | undefined {
   // A pod that names its node is never seen by the scheduler.
   return taints.find(
     (taint) =>

@@ -1,5 +1,5 @@
 // Pods of one shape that want nodes, and what the pods placed so far mean for them.
-import { CORDON, isSelected, type Node, suits, type Taint, untolerated } from './nodes.ts'
+import { barriersOf, CORDON, isSelected, type Node, suits, type Taint, untolerated } from './nodes.ts'
 import {
   type Bar,
   domainOf,
@@ -120,7 +120,7 @@ export class Seeker {
   /** An obstacle that no pod's coming or going can change. */
   unsuitable(node: Node): Obstacle | undefined {
     if (!isSelected(this.shape, node)) return { rule: 'selector' }
-    const taint = untolerated(this.shape, node)
+    const taint = untolerated(this.shape, barriersOf(node))
     if (taint) return taint.key === CORDON ? { rule: 'cordon' } : { rule: 'taint', taint }
     const lacking = this.shape.spreads.find(({ topologyKey }) => !hasKeys(node, [topologyKey]))
     return lacking && { rule: 'spread label', key: lacking.topologyKey }
@@ -174,6 +174,6 @@ function isCounted(node: Node, { nodeAffinityPolicy, nodeTaintsPolicy }: Spread,
       shape.spreads.map(({ topologyKey }) => topologyKey),
     ) &&
     (nodeAffinityPolicy === 'Ignore' || isSelected(shape, node)) &&
-    (nodeTaintsPolicy !== 'Honor' || !untolerated(shape, node))
+    (nodeTaintsPolicy !== 'Honor' || !untolerated(shape, node.taints))
   )
 }
