@@ -2,9 +2,8 @@ import { ArgoDialect } from '../dialects/argocd/dialect.ts'
 import { installMissing } from '../dialects/argocd/install.ts'
 import { refuseBesideRival } from '../dialects/argocd/rival.ts'
 import { requireApplications, unsupportedFinder } from '../dialects/argocd/takeover.ts'
-import { YieldingDialect } from '../dialects/argocd/yielding.ts'
-import { type RunningFlux, startFlux } from '../dialects/flux/flux.ts'
-import { installFluxCrds } from '../dialects/flux/install.ts'
+import { yieldingToArgoCd } from '../dialects/argocd/yielding.ts'
+import { FluxSupervisor } from '../dialects/flux/supervisor.ts'
 import { Engine } from '../engine/engine.ts'
 import { ShadowDialect } from '../engine/shadow.ts'
 import { KubeClient } from '../kube/client.ts'
@@ -27,7 +26,7 @@ export async function startController(options: ControllerOptions): Promise<() =>
   const { cluster, namespace, log, shadow, credentialCommand } = options
   const client = new KubeClient(cluster)
   const sources = openSources(options, log)
-  let flux: RunningFlux | undefined
+  let flux: FluxSupervisor | undefined
   const close = async (): Promise<void> => {
     await flux?.stop()
     client.close()
@@ -43,14 +42,12 @@ export async function startController(options: ControllerOptions): Promise<() =>
       await installMissing(client, namespace, log)
     }
     const fluxOptions = toFluxOptions(options)
-    if (!shadow && fluxOptions.namespaces.length > 0) {
-      await installFluxCrds(client, namespace, log)
-      flux = await startFlux({ client, namespace, options: fluxOptions, log }, sources)
-    }
+    if (!shadow && fluxOptions.namespaces.length > 0)
+      flux = new FluxSupervisor({ client, namespace, options: fluxOptions, log }, sources)
     const argo = new ArgoDialect(client, namespace, log, credentialCommand)
     const dialect = shadow
       ? new ShadowDialect(argo, unsupportedFinder(client, namespace, credentialCommand), log)
-      : new YieldingDialect(argo, client, namespace, log)
+      : yieldingToArgoCd(argo, client, namespace, log)
     const engine = await Engine.start({
       client,
       namespace,
@@ -60,6 +57,7 @@ export async function startController(options: ControllerOptions): Promise<() =>
       dialects: [dialect, ...(flux?.dialects ?? [])],
       readOnly: shadow,
     })
+    await flux?.start()
     return () => engine.stop().finally(close)
   } catch (error) {
     await close()

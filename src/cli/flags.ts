@@ -80,16 +80,20 @@ export function listenAddress(text: string): { host: string; port: number } {
 export function withGoSwitches(program: Command, args: string[]): string[] {
   const switches = new Set<string>()
   const visit = (command: Command): void => {
-    for (const { long } of command.options.filter((option) => option.isBoolean())) {
+    for (const { long } of command.options.filter((option) => option.isBoolean() || option.negate)) {
       if (!long || long === '--version') continue
       switches.add(long)
-      command.addOption(new Option(`--no-${long.slice(2)}`).hideHelp())
+      command.addOption(new Option(opposite(long)).hideHelp())
     }
     command.commands.forEach(visit)
   }
   visit(program)
   return args.map((arg) => {
     const [, name = '', value] = /^(--[\w-]+)=(true|false)$/.exec(arg) ?? []
-    return switches.has(name) ? (value === 'true' ? name : `--no-${name.slice(2)}`) : arg
+    return switches.has(name) ? (value === 'true' ? name : opposite(name)) : arg
   })
+}
+
+function opposite(flag: string): string {
+  return flag.startsWith('--no-') ? `--${flag.slice(5)}` : `--no-${flag.slice(2)}`
 }

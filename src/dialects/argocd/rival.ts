@@ -2,16 +2,16 @@
 import { Failure } from '../../delivery/failure.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { PODS, resource } from '../../kube/resources.ts'
-import { numberAt, textAt } from '../../manifest/json.ts'
 import { describe, groupKindOf, type KubeObject } from '../../manifest/object.ts'
+import { findRivals, isRunning, type Rivals } from '../rivals.ts'
 
-export const RIVAL_KINDS = [
+const RIVAL_KINDS = [
   resource('apps/v1', 'StatefulSet', 'statefulsets', true),
   resource('apps/v1', 'Deployment', 'deployments', true),
   PODS,
 ]
 
-/** Whether an object is Argo CD's controller, running or set to run. A pod that is shutting down still counts. */
+/** Whether an object is Argo CD's controller, running or set to run. */
 export function isRival(object: KubeObject): boolean {
   if (!RIVAL_KINDS.some((kind) => groupKindOf(kind) === groupKindOf(object))) return false
   const { labels = {} } = object.metadata
@@ -20,13 +20,18 @@ export function isRival(object: KubeObject): boolean {
     labels['app.kubernetes.io/component'] !== 'application-controller'
   )
     return false
-  return object.kind === 'Pod'
-    ? !['Succeeded', 'Failed'].includes(textAt(object, 'status', 'phase') ?? '')
-    : (numberAt(object, 'spec', 'replicas') ?? 1) > 0
+  return isRunning(object)
 }
 
-/** What was found, and how to stop it. Undefined if nothing was. */
-export function describeRivals(found: KubeObject[], namespace: string): string | undefined {
+export function rivalsIn(namespace: string): Rivals {
+  return {
+    places: RIVAL_KINDS.map((kind) => ({ resource: kind, selection: { namespace } })),
+    isRival,
+    describe: (found) => describeRivals(found, namespace),
+  }
+}
+
+function describeRivals(found: KubeObject[], namespace: string): string | undefined {
   if (found.length === 0) return undefined
   const workloads = found.filter(({ kind }) => kind !== 'Pod')
   const named = workloads.length > 0 ? workloads : found
@@ -44,8 +49,7 @@ function ownerOf(pods: KubeObject[]): string {
 }
 
 export async function refuseBesideRival(client: KubeClient, namespace: string): Promise<void> {
-  const lists = await Promise.all(RIVAL_KINDS.map((kind) => client.list(kind, { namespace })))
-  const found = describeRivals(lists.flat().filter(isRival), namespace)
+  const found = await findRivals(client, rivalsIn(namespace))
   if (found)
     throw new Failure(
       `${found}\nTo see what Lading would do beside it, run "lading adopt" or "lading serve --shadow".`,

@@ -1,7 +1,6 @@
 import type { Resource } from '../../kube/resources.ts'
 import type { JsonMap } from '../../manifest/json.ts'
 import { groupOf, type KubeObject, versionOf } from '../../manifest/object.ts'
-import { FLUX_KINDS } from './kinds.ts'
 
 const SHORT_NAMES: Record<string, string[]> = {
   GitRepository: ['gitrepo'],
@@ -14,11 +13,7 @@ const SHORT_NAMES: Record<string, string[]> = {
 const OPEN = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }
 
 /** Installed only where the cluster has none. They take any spec, and a mistake in one becomes its condition. */
-export function fluxCrds(): KubeObject[] {
-  return FLUX_KINDS.map(crd)
-}
-
-function crd(resource: Resource): KubeObject {
+export function crdOf(resource: Resource): KubeObject {
   const { kind, plural } = resource
   const group = groupOf(resource)
   const ready = (name: string, field: string): JsonMap => ({

@@ -1,6 +1,11 @@
 // Flux's own controllers. Two controllers on one resource would each prune, upgrade and write its status.
-import { mapsAt, textAt } from '../../manifest/json.ts'
-import { groupKindOf, type KubeObject } from '../../manifest/object.ts'
+import { PODS, resource } from '../../kube/resources.ts'
+import { matchesGlob } from '../../manifest/glob.ts'
+import { dig, type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
+import { describe, groupKindOf, type KubeObject } from '../../manifest/object.ts'
+import { isRunning, type Rivals } from '../rivals.ts'
+
+const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
 
 /** The notification and image controllers are not among them: they can go on running. */
 const REPLACED = ['source-controller', 'kustomize-controller', 'helm-controller', 'source-watcher']
@@ -16,8 +21,50 @@ export function isFluxController(object: KubeObject): boolean {
   const { labels = {} } = object.metadata
   const component = labels['app.kubernetes.io/component'] ?? labels.app ?? ''
   if (labels['app.kubernetes.io/part-of'] === 'flux' && REPLACED.includes(component)) return true
-  const pod = kind === '/Pod' ? ['spec'] : ['spec', 'template', 'spec']
-  return mapsAt(object, ...pod, 'containers').some((container) =>
-    IMAGE.test(textAt(container, 'image') ?? ''),
+  return containersOf(object).some((container) => IMAGE.test(textAt(container, 'image') ?? ''))
+}
+
+/** Those that act in any of the namespaces that these globs allow. */
+export function fluxRivals(namespaces: string[]): Rivals {
+  const labelled = (label: string): { labelSelector: string } => ({
+    labelSelector: `${label} in (${REPLACED.join(',')})`,
+  })
+  const overlaps = (object: KubeObject): boolean =>
+    !keepsToItsNamespace(object) ||
+    namespaces.some((glob) => matchesGlob(glob, object.metadata.namespace ?? ''))
+  return {
+    places: [
+      { resource: DEPLOYMENTS, selection: labelled('app.kubernetes.io/component') },
+      { resource: PODS, selection: labelled('app') },
+    ],
+    isRival: (object) => isFluxController(object) && isRunning(object) && overlaps(object),
+    describe: describeRivals,
+  }
+}
+
+function containersOf(object: KubeObject): JsonMap[] {
+  return mapsAt(object, 'spec', ...(object.kind === 'Pod' ? [] : ['template', 'spec']), 'containers')
+}
+
+function keepsToItsNamespace(object: KubeObject): boolean {
+  return containersOf(object).some((container) =>
+    [dig(container, 'args')].flat().includes('--watch-all-namespaces=false'),
   )
+}
+
+function describeRivals(found: KubeObject[]): string | undefined {
+  if (found.length === 0) return undefined
+  const deployments = found.filter(({ kind }) => kind !== 'Pod')
+  const named = (deployments.length > 0 ? deployments : found).map((object) => describe(object))
+  const commands = [...new Set(deployments.map(({ metadata }) => metadata.namespace))].map((namespace) => {
+    const names = deployments
+      .filter(({ metadata }) => metadata.namespace === namespace)
+      .map(({ metadata }) => metadata.name)
+    return `kubectl scale -n ${namespace} deployment ${names.join(' ')} --replicas=0`
+  })
+  const advice =
+    commands.length > 0
+      ? `To hand over to Lading, stop them with: ${commands.join(' && ')}`
+      : 'Lading starts once they are gone'
+  return `Flux's controllers are running (${named.join(', ')}), and the two would undo each other's work. ${advice}`
 }

@@ -1,0 +1,159 @@
+// Runs the Flux dialect whenever it can and may run. Whatever keeps it from running stops no other dialect.
+import { Failure, messageOf, sourceError } from '../../delivery/failure.ts'
+import type { Dialect, Wake } from '../../engine/dialect.ts'
+import type { Workshop } from '../../engine/prepare.ts'
+import { hasStatus } from '../../kube/errors.ts'
+import { matchesGlob } from '../../manifest/glob.ts'
+import { groupKindOf } from '../../manifest/object.ts'
+import { backoff } from '../../system/async.ts'
+import { findRivals, RivalWatch } from '../rivals.ts'
+import { type Gate, YieldingDialect } from '../yielding.ts'
+import type { FluxContext } from './context.ts'
+import { type RunningFlux, startFlux } from './flux.ts'
+import { installFluxCrds } from './install.ts'
+import { FLUX_KINDS, HELM_RELEASES, KUSTOMIZATIONS } from './kinds.ts'
+import { fluxRivals } from './rival.ts'
+
+type Given = Omit<FluxContext, 'objects' | 'writer'>
+
+const NOT_ACTING = "not acting on Flux's resources"
+const HOW_TO_OPT_OUT = 'If you have no use for them, run with --flux-namespaces ""'
+const LONGEST_RETRY_MS = 60_000
+
+export class FluxSupervisor {
+  /** These outlast each run, and pass on to the one under way. */
+  readonly dialects: Dialect[]
+  readonly sources: Workshop['sources']
+  readonly #given: Given
+  readonly #plain: Workshop['sources']
+  readonly #listeners: (() => void)[] = []
+  #wake: Wake = () => {}
+  #watch: RivalWatch | undefined
+  #running: RunningFlux | undefined
+  #obstacle: string | undefined = 'it is starting'
+  #said: string | undefined
+  #turn: Promise<void> = Promise.resolve()
+  #retry: NodeJS.Timeout | undefined
+  #failures = 0
+  #isStopped = false
+
+  constructor(given: Given, sources: Workshop['sources']) {
+    this.#given = given
+    this.#plain = sources
+    this.sources = {
+      snapshot: (source, ...rest) =>
+        source.type === 'artifact' && !this.#running
+          ? Promise.reject(sourceError(`Lading is ${NOT_ACTING}`))
+          : (this.#running?.sources ?? sources).snapshot(source, ...rest),
+    }
+    const gate: Gate = {
+      start: async (onChange) => void this.#listeners.push(onChange),
+      stop: () => Promise.resolve(),
+      obstacle: async () => this.#obstacle ?? (await this.#watch?.current()),
+    }
+    this.dialects = [KUSTOMIZATIONS, HELM_RELEASES].map(
+      (kind) => new YieldingDialect(this.#relay(groupKindOf(kind)), gate),
+    )
+  }
+
+  /** Call it once the engine has started the dialects. Resolves after the first attempt, however that ends. */
+  start(): Promise<void> {
+    return this.#reconsider()
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true
+    clearTimeout(this.#retry)
+    await this.#turn
+    this.#watch?.stop()
+    await this.#halt('it is stopping')
+  }
+
+  #relay(kind: string): Dialect {
+    const { namespaces } = this.#given.options
+    // Each dialect serves one kind, in any namespace that the globs allow.
+    const sample = `${kind}/${namespaces[0]?.replaceAll(/[*?]/g, 'a')}/a`
+    const current = (id = sample): Dialect | undefined =>
+      this.#running?.dialects.find((dialect) => dialect.serves(id))
+    return {
+      get hookFinalizer() {
+        return current()?.hookFinalizer ?? ''
+      },
+      start: async (wake) => void (this.#wake = wake),
+      stop: () => Promise.resolve(),
+      serves: (id) =>
+        id.startsWith(`${kind}/`) && namespaces.some((glob) => matchesGlob(glob, id.split('/')[2] ?? '')),
+      assignment: async (id) => (this.#obstacle ? undefined : current(id)?.assignment(id)) ?? 'paused',
+      claimant: (object) => current()?.claimant(object),
+      access(server) {
+        const dialect = current()
+        if (!dialect) throw new Failure(`Lading is ${NOT_ACTING}`)
+        return dialect.access(server)
+      },
+    }
+  }
+
+  #reconsider(): Promise<void> {
+    clearTimeout(this.#retry)
+    this.#turn = this.#turn.then(() => this.#step().catch((error: unknown) => this.#fail(error)))
+    return this.#turn
+  }
+
+  async #step(): Promise<void> {
+    if (this.#isStopped) return
+    const { client, options, log } = this.#given
+    if (!this.#watch) {
+      const rivals = fluxRivals(options.namespaces)
+      // A watch that is forbidden would go on trying, and say so each time.
+      await findRivals(client, rivals)
+      this.#watch = new RivalWatch(client, rivals, log, () => void this.#reconsider())
+    }
+    const rival = await this.#watch.current()
+    if (rival) await this.#standBy(rival)
+    else if (!this.#running) await this.#run()
+    this.#failures = 0
+  }
+
+  async #run(): Promise<void> {
+    const { client, namespace, log } = this.#given
+    await installFluxCrds(client, namespace, log)
+    const fieldSelector = 'metadata.name=default'
+    await Promise.all(FLUX_KINDS.map((kind) => client.list(kind, { fieldSelector, metadataOnly: true })))
+    if (this.#isStopped || (await this.#watch?.current())) return
+
+    this.#running = await startFlux(this.#given, this.#plain)
+    await Promise.all(
+      this.#running.dialects.map((dialect) => dialect.start((id, urgent) => this.#wake(id, urgent))),
+    )
+    if (this.#said) log.info("acting on Flux's resources")
+    this.#said = this.#obstacle = undefined
+    for (const listener of this.#listeners) listener()
+  }
+
+  async #fail(error: unknown): Promise<void> {
+    const message = messageOf(error).replace(/\.$/, '')
+    const advice = hasStatus(error, 403)
+      ? ". Lading needs to list and watch Flux's kinds, Deployments and pods in all namespaces"
+      : ''
+    await this.#standBy(`${message}${advice}. ${HOW_TO_OPT_OUT}`)
+    if (this.#isStopped) return
+    this.#retry = setTimeout(() => void this.#reconsider(), backoff(this.#failures++, 1000, LONGEST_RETRY_MS))
+  }
+
+  async #standBy(reason: string): Promise<void> {
+    await this.#halt(reason)
+    // Requests race, so one obstacle comes in several wordings.
+    if (!this.#said || (this.#failures === 0 && reason !== this.#said))
+      this.#given.log.warn({ reason }, NOT_ACTING)
+    this.#said = reason
+  }
+
+  async #halt(reason: string): Promise<void> {
+    const running = this.#running
+    this.#obstacle = reason
+    if (!running) return
+    for (const listener of this.#listeners) listener()
+    this.#running = undefined
+    await Promise.all([...running.dialects.map((dialect) => dialect.stop()), running.stop()])
+  }
+}
