@@ -19,6 +19,7 @@ const ORDER = [
   'check',
   'plan',
   'sync',
+  'release',
   'engine',
   'dialects',
   'preview',

@@ -1,6 +1,7 @@
 import type { JsonMap } from '../manifest/json.ts'
 import type { Labels, ObjectRef } from '../manifest/object.ts'
 import type { SyncOptions, SyncRequest } from './operation.ts'
+import type { Release } from './release.ts'
 import type { Rules } from './rules.ts'
 import type { Source } from './source.ts'
 
@@ -17,6 +18,10 @@ export interface Destination {
   namespace: string
   /** Whose rights to act with, in place of Lading's own. */
   user?: string
+  /** Its status tells nothing that the user may not read, though the watches have Lading's own rights. */
+  confined?: boolean
+  /** The name under which its writes are recorded, in place of Lading's own. */
+  fieldManager?: string
 }
 
 export interface NamespaceMetadata {
@@ -41,6 +46,8 @@ export interface Delivery {
   createdAt: number
   inputs: Input[]
   destination: Destination
+  /** Present if Helm itself is to carry it out. Otherwise Lading applies its objects. */
+  helmRelease?: Release
   /** For a destination namespace that Lading creates. */
   namespaceMetadata?: NamespaceMetadata
   schedule: Schedule

@@ -74,6 +74,17 @@ export interface HelmOptions {
   /** These replace what the cluster reports. */
   kubeVersion?: string
   apiVersions?: string[]
+  postRendering?: PostRendering
+}
+
+/** What is done to a chart's output, in this order. Its `crds/` folder is left alone. */
+export interface PostRendering {
+  /** Each is a kustomization with no resources of its own. */
+  kustomizations: JsonMap[]
+  labels: Labels
+  annotations: Labels
+  /** Whether hooks go through it with the other objects, by themselves, or not at all. */
+  hooks: 'together' | 'apart' | 'never'
 }
 
 export interface KustomizeOptions {

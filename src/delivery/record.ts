@@ -1,6 +1,7 @@
 import type { ObjectId, ObjectRef } from '../manifest/object.ts'
 import type { NamespaceMetadata } from './delivery.ts'
 import type { Operation, Target } from './operation.ts'
+import type { ReleaseRecord } from './release.ts'
 
 /** An object that a Delivery made or is about to make. */
 export interface Entry {
@@ -75,6 +76,7 @@ export interface DeliveryRecord {
   /** As last applied. Null if that was none. */
   namespaceMetadata?: NamespaceMetadata | null
   overrides?: Findings
+  release?: ReleaseRecord
   /** Writes nothing if nothing changed. Fails if anyone else has written since it was read. */
   save(): Promise<void>
 }

@@ -4,6 +4,7 @@ import type { DeletionStage, Delivery, DeliveryId } from '../delivery/delivery.t
 import type { Health } from '../delivery/health.ts'
 import type { Operation } from '../delivery/operation.ts'
 import type { Tool } from '../delivery/recipe.ts'
+import type { ReleaseReport } from '../delivery/release.ts'
 import type { ClusterConfig } from '../kube/config.ts'
 import type { KubeObject, ObjectId } from '../manifest/object.ts'
 
@@ -20,6 +21,7 @@ export interface Dialect {
   claimant(object: KubeObject): DeliveryId | undefined
   /** Throws a Failure if the cluster is not known, or cannot be used. */
   access(server: string): ClusterAccess
+  /** Empty if it has no hooks. */
   readonly hookFinalizer: string
 }
 
@@ -35,12 +37,16 @@ export type Wake = (id: DeliveryId, urgent?: boolean) => void
 
 export interface Assignment {
   delivery: Delivery
+  /** Given, it is used for the destination in place of the dialect's. */
+  access?: ClusterAccess
   /** Writes nothing if the status says all this already. */
   report(report: Report): Promise<void>
   /** For when not even the cluster or the record could be read. */
   reportFailure(message: string): Promise<void>
   /** A stage of its deletion is over. After the last, the resource may go. */
   release(stage: DeletionStage): Promise<void>
+  /** Its resource has changed since, so a long wait within this pass is no longer wanted. */
+  isOutdated?(): boolean
 }
 
 export interface Report {
@@ -59,6 +65,8 @@ export interface Report {
   problems: Problem[]
   /** The one under way, or else the last. */
   operation?: Operation
+  /** For a Delivery that Helm carries out. */
+  release?: ReleaseReport
 }
 
 export interface Problem {

@@ -14,6 +14,7 @@ import { explainComplaint } from './complaint.ts'
 import { addDependencies } from './dependencies.ts'
 import { type Habits, habitsIn } from './habits.ts'
 import { runWithLookup } from './lookup-run.ts'
+import { postRender } from './post-render.ts'
 import { addParameterFiles, addValueFiles, type ValuesFile } from './values.ts'
 
 /** One layer of values, and what to call it in a message. */
@@ -90,7 +91,10 @@ export async function prepareHelm(job: Job): Promise<Walked> {
     const outcome = await (lookup && habits.looksUp
       ? runWithLookup(invocation, lookup, visible, signal)
       : runTool(invocation, signal))
-    if ('output' in outcome) return manifestsByTemplate(outcome.output, chart)
+    if ('output' in outcome) {
+      const manifests = manifestsByTemplate(outcome.output, chart)
+      return options.postRendering ? postRender(manifests, options.postRendering, signal) : manifests
+    }
 
     const unreadable = values.find(({ name }) => outcome.complaint.startsWith(`failed to parse ${name}:`))
     throw unreadable ? explainValues(unreadable) : renderError(explainComplaint(outcome.complaint, chart))
