@@ -18,8 +18,12 @@ export function clientFor({ config }: ClusterAccess, local: KubeClient): KubeCli
   return config ? new KubeClient(config) : local
 }
 
-export function actingAs<View extends ClusterView>(view: View, { user }: Pick<Destination, 'user'>): View {
-  return user ? { ...view, client: view.client.as(user) } : view
+export function actingAs<View extends ClusterView>(
+  view: View,
+  { user, fieldManager }: Pick<Destination, 'user' | 'fieldManager'>,
+): View {
+  const client = user ? view.client.as(user) : view.client
+  return { ...view, client: fieldManager ? client.managedAs(fieldManager) : client }
 }
 
 export class Clusters {

@@ -148,7 +148,8 @@ export class Engine {
 
     const record = await this.#store.records.open(delivery)
     if (destination.server) followDestination(record, destination.server, startedAt)
-    const view = await this.#clusters.view(id, dialect.access(destination.server || LOCAL_CLUSTER))
+    const access = assignment.access ?? dialect.access(destination.server || LOCAL_CLUSTER)
+    const view = await this.#clusters.view(id, access)
     const peersAt = (server: string): Peers =>
       this.#fleet.peersOf(id, server, (object) => this.#expect(object, server))
     const context = {
@@ -173,7 +174,8 @@ export class Engine {
       shownRunning,
       signal,
       publish,
-      causesOf: (subjects: KubeObject[], insist: boolean) => state.causes.of(subjects, view, insist),
+      causesOf: (subjects: KubeObject[], insist: boolean) =>
+        state.causes.of(subjects, destination.confined ? context.cluster : view, insist),
       local: client,
       accessTo,
       peersAt,

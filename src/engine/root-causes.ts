@@ -31,7 +31,7 @@ export class RootCauses {
     return this.#dueAt
   }
 
-  /** `cluster` has Lading's own rights, as its watches do. `insist` looks even if nothing has shown any trouble. */
+  /** It reads with the rights of `cluster`. `insist` looks even if nothing has shown any trouble. */
   async of(objects: KubeObject[], cluster: ClusterView, insist: boolean): Promise<Standing> {
     const now = Date.now()
     const named = new Set(this.#standing.causes.flatMap(sufferersOf))

@@ -25,7 +25,7 @@ export class Store {
 
   /** The record goes last, since it is what brings Lading back to finish after a restart. */
   async clear(id: DeliveryId, dialect: Dialect): Promise<void> {
-    if (!this.#readOnly) await this.#releaseHooks(id, dialect)
+    if (!this.#readOnly && dialect.hookFinalizer) await this.#releaseHooks(id, dialect)
     await this.generated.delete(id)
     await this.records.delete(id)
   }

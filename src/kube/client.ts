@@ -68,6 +68,22 @@ export class KubeClient {
     })
   }
 
+  /** The same connections, with the fields that it sets recorded under another name. */
+  managedAs(fieldManager: string): KubeClient {
+    const { requests } = this
+    return new KubeClient({
+      config: requests.config,
+      json: (request) =>
+        requests.json(
+          request.query?.fieldManager === FIELD_MANAGER
+            ? { ...request, query: { ...request.query, fieldManager } }
+            : request,
+        ),
+      stream: (request) => requests.stream(request),
+      close: () => {},
+    })
+  }
+
   /** Undefined only if the API server says that the object is absent. */
   async get(resource: Resource, { namespace, name }: Named): Promise<KubeObject | undefined> {
     try {

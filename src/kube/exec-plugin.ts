@@ -60,3 +60,14 @@ function clusterInfo(cluster: ClusterConfig, exec: ExecConfig): object {
     config: exec.clusterConfig,
   }
 }
+
+/** Variables that would make an allowed command run other code. */
+const CODE_LOADING = /^(?:PATH|LD_\w+|DYLD_\w+|BASH_ENV|ENV|NODE_OPTIONS|PYTHON\w+)$/
+
+/** For a command that a tenant names. `allowed` is the administrator's list. Completes "it …". */
+export function whyNotRun({ command, env }: ExecConfig, allowed: string[]): string | undefined {
+  if (!allowed.includes(command))
+    return `asks to run "${command}" for its credentials. If that is safe, allow it with --credential-command ${command}`
+  const variable = Object.keys(env).find((name) => CODE_LOADING.test(name))
+  return variable && `sets ${variable} for its credential command, which is not allowed`
+}

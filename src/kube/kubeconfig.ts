@@ -97,9 +97,39 @@ export function loadContext(options: KubeconfigOptions = {}): Context {
   )
 }
 
+/** The current context of a kubeconfig that a tenant wrote, which must not make Lading read its own files. */
+export function selfContained(content: string): ClusterConfig {
+  let value: unknown
+  try {
+    value = parseYaml(content, 'kubeconfig')[0]?.value
+  } catch {
+    // The parser's message would quote the text, which holds credentials.
+    throw new Failure('It is not valid YAML.')
+  }
+  const file = toKubeconfig(value, 'It')
+  const [path] = [
+    ...file.clusters.flatMap(({ cluster }) =>
+      cluster['certificate-authority'] ? 'certificate-authority' : [],
+    ),
+    ...(['tokenFile', 'client-certificate', 'client-key'] as const).filter((field) =>
+      file.users.some(({ user }) => user?.[field]),
+    ),
+  ]
+  if (path) throw new Failure(`It names a file in ${path}. Put the content in the kubeconfig itself.`)
+  if (!file['current-context']) throw new Failure('It has no current-context.')
+  const { cluster } = contextNamed(file['current-context'], [file])
+  const url = URL.parse(cluster.server)
+  if (!url || url.username || url.password || !/^https?:$/.test(url.protocol))
+    throw new Failure('Its server must be an https:// URL with no login in it.')
+  return cluster
+}
+
 function readKubeconfig(path: string): Kubeconfig {
-  const [document] = parseYaml(readText(path, 'the kubeconfig'), path)
-  const parsed = fileSchema.safeParse(document?.value ?? {})
+  return toKubeconfig(parseYaml(readText(path, 'the kubeconfig'), path)[0]?.value, path)
+}
+
+function toKubeconfig(value: unknown, path: string): Kubeconfig {
+  const parsed = fileSchema.safeParse(value ?? {})
   if (parsed.success) return { ...parsed.data, path }
   const [issue] = parsed.error.issues
   throw new Failure(

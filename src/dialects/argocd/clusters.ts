@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { LOCAL_CLUSTER } from '../../delivery/delivery.ts'
 import type { ClusterAccess } from '../../engine/dialect.ts'
 import type { ClusterConfig, ExecConfig } from '../../kube/config.ts'
+import { whyNotRun } from '../../kube/exec-plugin.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { SECRET_TYPE, secretFields } from './credentials.ts'
 import type { AppSpec } from './schema.ts'
@@ -54,8 +55,6 @@ const configSchema = z.object({
 type Config = z.output<typeof configSchema>
 
 const EXEC_API = 'client.authentication.k8s.io/v1beta1'
-/** Variables that would make an allowed command run other code. */
-const CODE_LOADING = /^(?:PATH|LD_\w+|DYLD_\w+|BASH_ENV|ENV|NODE_OPTIONS|PYTHON\w+)$/
 
 /** `commands` are the credential commands that the administrator allows. */
 export function toCluster(secret: KubeObject, commands: string[]): KnownCluster | undefined {
@@ -88,15 +87,8 @@ export function toCluster(secret: KubeObject, commands: string[]): KnownCluster 
 
   const config = toConfig(server, parsed.data)
   const { exec } = config.user
-  if (exec && !commands.includes(exec.command)) {
-    return unusable(
-      `asks to run "${exec.command}" for its credentials. If that is safe, allow it with --credential-command ${exec.command}`,
-    )
-  }
-  const variable = Object.keys(exec?.env ?? {}).find((name) => CODE_LOADING.test(name))
-  return variable
-    ? unusable(`sets ${variable} for its credential command, which is not allowed`)
-    : { ...cluster, access: { ...cluster.access, config } }
+  const refusal = exec && whyNotRun(exec, commands)
+  return refusal ? unusable(refusal) : { ...cluster, access: { ...cluster.access, config } }
 }
 
 /** A text says what is wrong. Undefined if it names a cluster that is not registered. */

@@ -1,12 +1,11 @@
 // What an Application's finalizers and annotations say about deleting.
 import type { Deletion, DeletionStage, Delivery } from '../../delivery/delivery.ts'
-import type { KubeClient } from '../../kube/client.ts'
-import { CRDS, NAMESPACES } from '../../kube/resources.ts'
 import type { KubeObject } from '../../manifest/object.ts'
-import { APPLICATIONS, isCascadeFinalizer } from './kinds.ts'
+import { answerIn } from '../deletion.ts'
+import { isCascadeFinalizer } from './kinds.ts'
 
 export const APPROVED = 'argocd.argoproj.io/deletion-approved'
-export const DECLINED = 'lading.dev/deletion-declined'
+export { DECLINED } from '../deletion.ts'
 
 const HOOK_FINALIZERS = {
   PreDelete: 'pre-delete-finalizer.argocd.argoproj.io',
@@ -50,30 +49,6 @@ export function toDeletion(
   }
 }
 
-/** The later of the two. */
-export function toAnswer({ metadata: { annotations = {} } }: KubeObject): Delivery['answer'] {
-  const [approved, declined] = [APPROVED, DECLINED].map((key) => Date.parse(annotations[key] ?? '') || 0) as [
-    number,
-    number,
-  ]
-  if (approved === 0 && declined === 0) return undefined
-  return approved > declined ? { at: approved, action: 'delete' } : { at: declined, action: 'keep' }
-}
-
-/** Deleting Lading's namespace or the CRD deletes every Application, and nobody means that to delete every workload. */
-export async function sweptAlong(app: KubeObject, client: KubeClient): Promise<string | undefined> {
-  const { namespace = '' } = app.metadata
-  const [home, [crd]] = await Promise.all([
-    client.get(NAMESPACES, { name: namespace }),
-    client.list(CRDS, {
-      fieldSelector: `metadata.name=${APPLICATIONS.plural}.argoproj.io`,
-      metadataOnly: true,
-    }),
-  ])
-  const cause = home?.metadata.deletionTimestamp
-    ? `its namespace, ${namespace},`
-    : crd?.metadata.deletionTimestamp
-      ? 'the Application CRD'
-      : undefined
-  return cause && `it is being deleted only because ${cause} is, so all of its objects are left running`
+export function toAnswer(app: KubeObject): Delivery['answer'] {
+  return answerIn(app, APPROVED)
 }

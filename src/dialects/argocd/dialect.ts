@@ -10,6 +10,7 @@ import { sameJson } from '../../manifest/json.ts'
 import { groupKindOf, type KubeObject } from '../../manifest/object.ts'
 import type { Log } from '../../system/log.ts'
 import { MultiMap } from '../../system/multimap.ts'
+import { sweptAlong } from '../deletion.ts'
 import { ApplicationWriter, type Written } from './application-writer.ts'
 import {
   accessTo,
@@ -19,7 +20,6 @@ import {
   listsNamespace,
   toConfiguration,
 } from './configuration.ts'
-import { sweptAlong } from './deletion.ts'
 import { APPLICATIONS, HOOK_FINALIZER } from './kinds.ts'
 import { dependencyNames } from './readiness.ts'
 import { toFailedStatus, toStatus } from './status.ts'
@@ -121,7 +121,7 @@ export class ArgoDialect implements Dialect {
     const leaving = app.metadata.deletionTimestamp !== undefined && !delivery.deletion
     if (leaving || app.metadata.annotations?.['argocd.argoproj.io/skip-reconcile'] === 'true') return 'paused'
     if (delivery.deletion) {
-      delivery.deletion.held = await sweptAlong(app, this.#client)
+      delivery.deletion.held = await sweptAlong(app, APPLICATIONS, this.#client)
       // As in Argo CD: with no cluster to reach there is nothing to wait for.
       if (translation.unregistered && !delivery.deletion.held) delivery.deletion.abandoned = true
     }
