@@ -46,3 +46,8 @@ function hideNamedValues(text: string): string {
 function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !POINTER_NAME.test(name)
 }
+
+/** Takes logins out of URLs. The user goes too, as it is often a token. */
+export function withoutLogins(text: string): string {
+  return text.replaceAll(/\b(https?:\/\/)[^\s/"'`]+@/g, '$1')
+}

@@ -2,11 +2,13 @@ import pLimit from 'p-limit'
 import type { Unchecked } from '../../delivery/cause.ts'
 import { Failure } from '../../delivery/failure.ts'
 import { stageOfCause, type Standing } from '../../delivery/standing.ts'
+import type { Observer } from '../../dialects/observer.ts'
 import { idOf } from '../../manifest/object.ts'
 import { type Session, withSession } from '../app/session.ts'
 import type { ClusterFlags, OutputFlags } from '../flags.ts'
-import { type Observed, observeAll } from '../observers.ts'
+import { observeAll } from '../observers.ts'
 import { print, printData, say } from '../output.ts'
+import { diagnoseDelivery } from '../why/delivery.ts'
 import { showSummary } from './show.ts'
 import { summarize } from './summary.ts'
 
@@ -40,10 +42,10 @@ export function status(flags: ClusterFlags & OutputFlags & { allNamespaces?: boo
   })
 }
 
-/** Argo CD writes no root cause, and says "Progressing" of an image that does not exist. */
+/** Argo CD and Flux write no root cause, and say "Progressing" of an image that does not exist. */
 async function withRootCause(
   standing: Standing,
-  observer: Observed,
+  observer: Observer,
   { client }: Session,
 ): Promise<{ standing: Standing; unchecked: Unchecked[] }> {
   if (!standing.needsDiagnosis) return { standing, unchecked: [] }
@@ -53,7 +55,7 @@ async function withRootCause(
     reason,
   })
   try {
-    const { causes, unchecked } = await observer.diagnose(
+    const { causes, unchecked } = await diagnoseDelivery(
       { client, namespace: observer.homeOf(standing) },
       standing.resource,
     )

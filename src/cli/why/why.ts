@@ -15,7 +15,7 @@ import { type Session, toNamed, withSession } from '../app/session.ts'
 import { shownPath } from '../files.ts'
 import type { ClusterFlags, OutputFlags, SourceFlags } from '../flags.ts'
 import { type Answer, tell, unexplainedBy, unhealthyAmong } from './answer.ts'
-import { diagnoseApplication } from './application.ts'
+import { diagnoseDelivery, witnessFor } from './delivery.ts'
 import { diagnoseSaved, type SavedFlags } from './saved.ts'
 
 type WhyFlags = ClusterFlags & OutputFlags & SourceFlags & Partial<SavedFlags> & { allNamespaces?: boolean }
@@ -44,12 +44,9 @@ export async function why(name: string | undefined, flags: WhyFlags): Promise<vo
       return tell(await diagnoseNamespace(undefined, cluster), 'the workloads of this cluster', output)
     const namespace = flags.namespace ?? loadContext(flags).namespace ?? 'default'
     const subject = await find(name ?? `namespaces/${namespace}`, namespace, session, cluster)
-    const answer =
-      groupKindOf(subject) === groupKindOf(APPLICATIONS)
-        ? await diagnoseApplication(session, subject, flags)
-        : await (isNamespace(subject)
-            ? diagnoseNamespace(subject, cluster)
-            : diagnoseObject(subject, cluster))
+    const answer = witnessFor(subject)
+      ? await diagnoseDelivery(session, subject, flags)
+      : await (isNamespace(subject) ? diagnoseNamespace(subject, cluster) : diagnoseObject(subject, cluster))
     tell(answer, describe(subject), output)
   })
 }

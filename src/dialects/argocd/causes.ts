@@ -1,7 +1,7 @@
 // The causes that an Application's own status tells of, whether Lading or Argo CD wrote it.
 import type { Cause, CauseCode } from '../../delivery/cause.ts'
 import { apiVersionOf, idOf, type KubeObject, type ObjectId } from '../../manifest/object.ts'
-import { redact } from '../../manifest/redact.ts'
+import { ABOUT_KIND, statusCause } from '../status-causes.ts'
 import { type AppStatus, isUnderWay, revisionsIn, statusOf } from './app-status.ts'
 
 type Named = { group?: string; kind?: string; namespace?: string; name?: string }
@@ -11,8 +11,6 @@ const ABOUT_FETCHING =
   /failed to (?:list refs|get git client|initialize repository|fetch|checkout)|repository not found|authentication required|unable to resolve|error fetching chart|failed to get index|helm pull/i
 const ABOUT_CLUSTER =
   /^cannot (?:compare|reach the cluster|watch)|^Lading failed|Failed to load live state|^The cluster did not/
-const ABOUT_KIND =
-  /has no kind|the cluster serves \S+ as|no matches for kind|could not find \S+ for requested resource|could not find the requested resource/
 /** These refusals are the controller's own, and have no code. */
 const OWN_REFUSAL = /not permitted|is part of/
 
@@ -97,18 +95,5 @@ function fightIn(message: string, { resources = [] }: AppStatus): Cause | undefi
 }
 
 function toCause(code: CauseCode, object: ObjectId, message: string, seen: string): Cause {
-  return {
-    code,
-    object,
-    // Argo CD passes on whatever a tool or the API server said.
-    message: redact(message),
-    fix: FIXES[code] ?? '',
-    // A host comes back, and so does a webhook.
-    terminal:
-      !/timeout|timed out|cannot reach|connection (?:refused|reset)|failed calling webhook|did not answer/i.test(
-        message,
-      ),
-    evidence: [seen],
-    effects: [],
-  }
+  return statusCause(code, object, message, FIXES[code], seen)
 }

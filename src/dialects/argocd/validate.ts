@@ -1,8 +1,11 @@
 // Judges one of Argo CD's resources as it is written, with no cluster.
 import type { z } from 'zod'
-import { isMap, type Json, type JsonMap, textAt } from '../../manifest/json.ts'
+import { isMap, type JsonMap, textAt } from '../../manifest/json.ts'
 import { groupOf, isSecret, type KubeObject } from '../../manifest/object.ts'
-import { type FieldPath, showPath } from '../decode.ts'
+import type { FieldPath } from '../decode.ts'
+import { textsIn, withPlaceholders } from '../validation/placeholders.ts'
+import { error, type Remark } from '../validation/remark.ts'
+import { judge, letters } from '../validation/shape.ts'
 import { toConfiguration } from './configuration.ts'
 import { toRepository } from './credentials.ts'
 import { describeScript, type HealthScript } from './health-scripts.ts'
@@ -11,8 +14,8 @@ import { isUnsupportedKind } from './offline.ts'
 import { toProject } from './project.ts'
 import { gapsInProject, gapsInRepository, gapsInRoles, gapsInSettings } from './support.ts'
 import { judgeApplication } from './validation/application.ts'
-import { error, fromGap, type Remark, warning } from './validation/remark.ts'
-import { applicationSchema, isBare, judge, wholeProjectSchema } from './validation/shape.ts'
+import { fromGap } from './validation/remark.ts'
+import { applicationSchema, isBare, wholeProjectSchema } from './validation/shape.ts'
 
 const PLACEHOLDER = /(?<!\$)\$\{(?!ARGOCD_|KUBE_)[A-Za-z_]\w*|\{\{/
 /** These hold text for another program, in which such marks are its own. */
@@ -45,14 +48,7 @@ export async function validateResource(document: JsonMap, isPatch: boolean): Pro
     kind === PROJECTS.kind
       ? judge(document, wholeProjectSchema, isPatch, judgeProject)
       : judge(document, applicationSchema, isPatch || isBare(document), judgeApplication)
-  return withPlaceholders(document, remarks)
-}
-
-function letters(text: string): string {
-  return text
-    .normalize('NFKC')
-    .toLowerCase()
-    .replaceAll(/[^a-z]/g, '')
+  return withPlaceholders(document, remarks, PLACEHOLDER, FREE_TEXT)
 }
 
 function judgeProject(written: z.output<typeof wholeProjectSchema>, isWhole: boolean): Remark[] {
@@ -101,24 +97,4 @@ async function judgeScript(script: HealthScript): Promise<Remark[]> {
   return problem
     ? [error(['data', script.key], `${describeScript(script)} is not valid Lua: ${problem}`)]
     : []
-}
-
-/** A field that something else fills in cannot be judged until it has. */
-function withPlaceholders(document: JsonMap, remarks: Remark[]): Remark[] {
-  const paths = textsIn(document, [])
-    .filter(({ text, path }) => PLACEHOLDER.test(text) && !path.some((key) => FREE_TEXT.has(String(key))))
-    .map(({ path }) => path)
-  const unjudged = new Set(paths.map(showPath))
-  return [
-    ...remarks.filter(({ path }) => !unjudged.has(showPath(path))),
-    ...paths.map((path) =>
-      warning(path, `${showPath(path)} holds a placeholder, which must be filled in before it is applied`),
-    ),
-  ]
-}
-
-function textsIn(value: Json | undefined, path: FieldPath): { text: string; path: FieldPath }[] {
-  if (typeof value === 'string') return [{ text: value, path }]
-  if (Array.isArray(value)) return value.flatMap((item, index) => textsIn(item, [...path, index]))
-  return Object.entries(isMap(value) ? value : {}).flatMap(([key, child]) => textsIn(child, [...path, key]))
 }

@@ -43,3 +43,8 @@ export const WATCH_LABEL = 'reconcile.fluxcd.io/watch'
 export function fluxKindOf(kind: KindRef): Resource | undefined {
   return FLUX_KINDS.find((known) => groupKindOf(known) === groupKindOf(kind))
 }
+
+/** A Kustomization or a HelmRelease, whatever its version. */
+export function isFluxDelivery(kind: KindRef): boolean {
+  return [KUSTOMIZATIONS, HELM_RELEASES].some((known) => groupKindOf(known) === groupKindOf(kind))
+}

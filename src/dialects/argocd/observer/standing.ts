@@ -8,7 +8,7 @@ import {
 } from '../../../delivery/standing.ts'
 import { dig, sameJson } from '../../../manifest/json.ts'
 import { describe, type KubeObject } from '../../../manifest/object.ts'
-import { redact } from '../../../manifest/redact.ts'
+import { redact, withoutLogins } from '../../../manifest/redact.ts'
 import { type AppStatus, isUnderWay, type ResourceStatus, revisionsIn, statusOf } from '../app-status.ts'
 import { specOf } from '../readiness.ts'
 import type { AppSpec } from '../schema.ts'
@@ -17,8 +17,6 @@ import { isOutdated, sourcesIn } from './sources.ts'
 
 /** A running controller answers a new Application well within this. */
 const ANSWER_MS = 3 * 60_000
-/** The user goes too, as it is often a token. */
-const LOGIN_IN_URL = /\b(https?:\/\/)[^\s/"'`]+@/g
 /** A sync that failed for this is not the effect of an object's ill health. */
 const REFUSED = /failed to apply|are not valid/
 const CODES: Partial<Record<Stage, string>> = { source: 'SourceError', render: 'RenderError' }
@@ -42,7 +40,7 @@ export function standingOf(app: KubeObject, now: number): Standing {
 }
 
 function at(state: State, stage: Stage, message: string, code = CODES[stage]): Progress {
-  return { state, stage, cause: { code, message: redact(message.replaceAll(LOGIN_IN_URL, '$1')) } }
+  return { state, stage, cause: { code, message: redact(withoutLogins(message)) } }
 }
 
 function said({ conditions = [] }: AppStatus, type: string): string | undefined {

@@ -2,12 +2,13 @@
 import type { z } from 'zod'
 import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import { type FieldPath, showPath } from '../../decode.ts'
+import { error, type Remark, warning } from '../../validation/remark.ts'
 import { toConfiguration } from '../configuration.ts'
 import { translateOffline } from '../offline.ts'
 import { namedTools } from '../recipe.ts'
 import { type AppSpec, sourcesOf } from '../schema.ts'
 import { describeGap, type Gap, gapsInOperation, gapsInSpec } from '../support.ts'
-import { error, fromGap, type Remark, warning } from './remark.ts'
+import { fromGap } from './remark.ts'
 import type { applicationSchema } from './shape.ts'
 
 const NO_SETTINGS = toConfiguration('', [])

@@ -1,17 +1,5 @@
-import type { FieldPath, FieldProblem } from '../../decode.ts'
+import { type Remark, warning } from '../../validation/remark.ts'
 import { describeGap, type Gap } from '../support.ts'
-
-export interface Remark extends FieldProblem {
-  level: 'errors' | 'unsupported' | 'warnings'
-}
-
-export function error(path: FieldPath, message: string): Remark {
-  return { level: 'errors', path, message }
-}
-
-export function warning(path: FieldPath, message: string): Remark {
-  return { level: 'warnings', path, message }
-}
 
 export function fromGap(gap: Gap): Remark {
   // Lading knows every sync option that Argo CD does.

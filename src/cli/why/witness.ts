@@ -1,0 +1,28 @@
+// What `why` needs of a dialect.
+import type { Cause } from '../../delivery/cause.ts'
+import type { Resource } from '../../kube/resources.ts'
+import type { ClusterView } from '../../kube/view.ts'
+import type { KubeObject, ObjectId, ObjectRef } from '../../manifest/object.ts'
+import type { Session } from '../app/session.ts'
+import type { SourceFlags } from '../flags.ts'
+import type { Unexplained } from './answer.ts'
+
+export interface Witness {
+  kinds: Resource[]
+  testify(resource: KubeObject, session: Session, flags: SourceFlags): Testimony
+}
+
+/** What a resource says of itself. Its functions throw a Failure for what they cannot read. */
+export interface Testimony {
+  causes: Cause[]
+  /** What has no cause code. These are told only if no cause is found. */
+  complaints: Unexplained[]
+  /** The resources that hold it up, such as its source. */
+  awaited?: () => Promise<KubeObject[]>
+  /** Lends its cluster and its objects there. Absent if it has none. */
+  withObjects?: <T>(use: (cluster: ClusterView, refs: ObjectRef[]) => Promise<T>) => Promise<T>
+  /** It is waiting for this object to go. */
+  isLeaving: (object: ObjectId) => boolean
+  /** Its controller finds this object healthy, perhaps by a user's own rule. */
+  vouchesFor: (object: ObjectId) => boolean
+}
