@@ -5,7 +5,20 @@ export interface GitSource {
   revision: string
   /** Narrows a range to the tags that start with this, and is cut off before they are compared. */
   tagPrefix?: string
+  /** The revision is a range even if it reads as one version, and only tags with three numbers count. */
+  isRange?: boolean
   submodules: boolean
+  signers?: GitSigners
+}
+
+/** What must be signed, and the public keys of those who may sign it. */
+export interface GitSigners {
+  ofCommit: boolean
+  ofTag: boolean
+  /** Armoured key rings. */
+  pgp: string[]
+  /** In the format of OpenSSH's authorized_keys. */
+  ssh: string[]
 }
 
 /** A chart in a Helm repository. Its tree is the chart's own folder, and its revision the chart's version. */
@@ -58,6 +71,7 @@ export interface Credentials {
   password?: string
   bearerToken?: string
   sshPrivateKey?: string
+  sshPassphrase?: string
   /** In the format of OpenSSH's known_hosts. */
   knownHosts?: string
   /** PEM. Trusted instead of the system's authorities. */
@@ -70,6 +84,16 @@ export interface Credentials {
   plainHttp?: boolean
   proxy?: string
   noProxy?: string
+  githubApp?: GithubApp
+}
+
+/** Gets short-lived tokens for a Git repository. The installation is named by its id or by its owner. */
+export interface GithubApp {
+  id: string
+  privateKey: string
+  installation?: string
+  owner?: string
+  apiUrl: string
 }
 
 /** What one Delivery may use. It is asked for every URL reached on its behalf, submodules included. */
@@ -97,4 +121,10 @@ export interface Snapshot {
   /** Names this content for good: a commit, a chart version or a digest. */
   revision: string
   tree: Tree
+  /** The tag that a source with `isRange` led to. */
+  tag?: string
+  /** An OCI manifest's. */
+  annotations?: Record<string, string>
+  /** Says whose signature it bears, where the source asks for one. */
+  verified?: string
 }

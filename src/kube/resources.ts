@@ -19,6 +19,7 @@ export const EVENTS = resource('v1', 'Event', 'events', true)
 export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', false)
 export const PODS = resource('v1', 'Pod', 'pods', true)
 export const SECRETS = resource('v1', 'Secret', 'secrets', true)
+export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts', true)
 export const CRDS = resource(
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',

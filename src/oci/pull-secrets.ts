@@ -19,7 +19,7 @@ const Entries = z.record(
 )
 
 /** The most specific first. A Secret of another type, or one that cannot be read, gives none. */
-export function loginsFor(image: Image, secrets: KubeObject[]): PullLogin[] {
+export function loginsFor(image: Pick<Image, 'registry' | 'repository'>, secrets: KubeObject[]): PullLogin[] {
   const all = secrets.flatMap(loginsIn)
   const matching = all.filter(({ place }) => covers(place, image))
   const ofHub = all.filter(({ place }) => image.registry === 'docker.io' && place === 'index.docker.io')
@@ -55,7 +55,7 @@ function jsonAt(secret: KubeObject, key: string): unknown {
 }
 
 /** A `*` stands for part of one label of the host. The port must be equal, and the path a prefix. */
-function covers(place: string, { registry, repository }: Image): boolean {
+function covers(place: string, { registry, repository }: Pick<Image, 'registry' | 'repository'>): boolean {
   const [host = '', ...path] = place.split('/')
   const fits = host === registry || matchesGlob(host, registry, { separator: '.' })
   return fits && portOf(host) === portOf(registry) && repository.startsWith(path.join('/'))

@@ -44,6 +44,11 @@ export function parseVersion(text: string): Version | undefined {
   return valid ? version : undefined
 }
 
+/** Unlike `3` or `20240101`, which would win most ranges. */
+export function isWholeVersion(text: string): boolean {
+  return /^v?\d+\.\d+\.\d+/.test(text)
+}
+
 /** Negative, zero or positive, for use in `sort`. Build metadata does not count. */
 export function compareVersions(a: Version, b: Version): number {
   return compareNumbers(a, b, 3) || comparePrereleases(a.prerelease, b.prerelease)

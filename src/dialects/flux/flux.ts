@@ -1,9 +1,9 @@
 // Puts the Flux dialect together.
-import { sourceError } from '../../delivery/failure.ts'
 import type { Dialect } from '../../engine/dialect.ts'
 import type { Workshop } from '../../engine/prepare.ts'
-import type { Artifacts, FluxContext } from './context.ts'
+import type { FluxContext } from './context.ts'
 import { FluxObjects } from './objects.ts'
+import { startSources } from './sources/controller.ts'
 import { FluxWriter } from './writer.ts'
 
 export interface RunningFlux {
@@ -26,8 +26,8 @@ export async function startFlux(
     throw error
   }
 
-  const none = (): Promise<never> => Promise.reject(sourceError('no source is being fetched'))
-  const artifacts: Artifacts = { artifactOf: none, snapshot: none }
+  const context: FluxContext = { ...given, objects, writer }
+  const artifacts = startSources(context, sources)
   return {
     dialects: [],
     sources: {
@@ -36,6 +36,7 @@ export async function startFlux(
     },
     async stop() {
       objects.stop()
+      await artifacts.stop()
       await writer.events.flush()
     },
   }

@@ -18,7 +18,9 @@ export interface Lookup {
   options: FluxOptions
   /** Another of Flux's resources. */
   find: (ref: ObjectRef) => KubeObject | undefined
-  /** A Secret or a ConfigMap. Undefined only if it is known to be absent. */
+  /** All of one of Flux's kinds. Without it, a chart's dependencies are fetched with no credentials. */
+  all?: (resource: Resource) => KubeObject[]
+  /** A Secret, a ConfigMap or a ServiceAccount. Undefined only if it is known to be absent. */
   read: (ref: ObjectRef) => Promise<KubeObject | undefined>
   /** The last good one of a source. Throws a Failure with code SourceError, saying why it has none. */
   artifactOf: (source: KubeObject) => Promise<Artifact>

@@ -2,7 +2,7 @@
 import { messageOf } from '../../delivery/failure.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { Informer } from '../../kube/informer.ts'
-import { CONFIG_MAPS, type Resource, SECRETS } from '../../kube/resources.ts'
+import { CONFIG_MAPS, type Resource, SECRETS, SERVICE_ACCOUNTS } from '../../kube/resources.ts'
 import { withoutBookkeeping } from '../../manifest/content.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { groupKindOf, idOf, type KubeObject, type ObjectId, type ObjectRef } from '../../manifest/object.ts'
@@ -117,7 +117,10 @@ export class FluxObjects {
         if (held && held.at >= since) return held.object
         const reading = {
           at: Date.now(),
-          object: this.#client.get(ref.kind === 'Secret' ? SECRETS : CONFIG_MAPS, ref),
+          object: this.#client.get(
+            [SECRETS, SERVICE_ACCOUNTS].find(({ kind }) => kind === ref.kind) ?? CONFIG_MAPS,
+            ref,
+          ),
         }
         this.#read.set(id, reading)
         // An absence or a failure is asked about again, since no watch would tell of its end.

@@ -9,7 +9,7 @@ import { parseAddress, submoduleUrl } from './address.ts'
 import type { GitContext } from './context.ts'
 import { Remote, type Turns } from './remote.ts'
 import { type Commit, type Memory, Repository } from './repository.ts'
-import { checkRevision, resolveRevision } from './revision.ts'
+import { checkRevision, resolveRevision, tagInRange } from './revision.ts'
 import { graft, submodulesOf } from './submodules.ts'
 import { redactUrl } from './url.ts'
 
@@ -51,9 +51,15 @@ export class GitSources {
 
   async snapshot(source: GitSource, keyring: Keyring, since: number): Promise<Snapshot> {
     const request = { keyring, since, submodules: 0, files: 0 }
-    const commit = await this.#commit(source, request)
+    if (source.signers) throw sourceError('Git signatures cannot be checked.')
+    const tag = source.isRange ? await this.#tagInRange(source, request) : undefined
+    const commit = await this.#commit(tag ? { ...source, revision: `refs/tags/${tag}` } : source, request)
     const { tree } = source.submodules ? await this.#withSubmodules(commit, source.url, request, 1) : commit
-    return { revision: commit.id, tree }
+    return { revision: commit.id, tree, tag }
+  }
+
+  async #tagInRange({ url, revision }: GitSource, { keyring, since }: Request): Promise<string> {
+    return tagInRange(revision, await this.#repository(url, keyring).refs(since), redactUrl(url))
   }
 
   async #commit(source: Omit<GitSource, 'type' | 'submodules'>, request: Request): Promise<Commit> {

@@ -1,6 +1,13 @@
 import { sourceError } from '../../delivery/failure.ts'
 import type { GitSource } from '../../delivery/source.ts'
-import { compareVersions, highestMatch, isRange, parseVersion } from '../semver.ts'
+import {
+  compareVersions,
+  highestMatch,
+  isRange,
+  isWholeVersion,
+  parseRange,
+  parseVersion,
+} from '../semver.ts'
 import type { Refs, Want } from './refs.ts'
 
 type Revision = Pick<GitSource, 'revision' | 'tagPrefix'>
@@ -46,6 +53,14 @@ export function resolveRevision({ revision, tagPrefix = '' }: Revision, refs: Re
 
   if (refs.isEmpty) throw sourceError(`${url} is empty, so it has no ${JSON.stringify(name)}. Push a commit.`)
   throw sourceError(isRange(revision) ? noMatch(revision, tagPrefix, refs, url) : noSuchName(name, refs, url))
+}
+
+/** The highest tag in a range, of those that are whole versions. */
+export function tagInRange(range: string, refs: Refs, url: string): string {
+  if (!parseRange(range)) throw sourceError(`${JSON.stringify(range)} is not a range of versions.`)
+  const tag = highestMatch(range, refs.namesUnder('refs/tags/').filter(isWholeVersion))
+  if (!tag) throw sourceError(noMatch(range, '', refs, url))
+  return tag
 }
 
 function noMatch(range: string, tagPrefix: string, refs: Refs, url: string): string {

@@ -1,0 +1,87 @@
+// Keeps each source fetched, and gives its last good artifact to those who use it.
+import { messageOf, sourceError } from '../../../delivery/failure.ts'
+import { sameJson } from '../../../manifest/json.ts'
+import { describeId, idOf, type KubeObject, type ObjectId } from '../../../manifest/object.ts'
+import { WorkQueue } from '../../../system/queue.ts'
+import type { Artifacts, FluxContext } from '../context.ts'
+import { SOURCE_KINDS } from '../kinds.ts'
+import type { Lookup } from '../lookup.ts'
+import type { Fetching } from './fetching.ts'
+import { Holding } from './holding.ts'
+import { NotYet, sourcePass } from './pass.ts'
+
+export function startSources(
+  context: FluxContext,
+  sources: Fetching['sources'],
+): Artifacts & { stop: () => Promise<void> } {
+  const { objects, writer, options, log } = context
+  const holdings = new Map<ObjectId, Holding>()
+  const queue = new WorkQueue(pass, (id, error) =>
+    log.warn({ source: id, error: messageOf(error) }, 'a source will be tried again'),
+  )
+
+  function holdingOf(id: ObjectId): Holding {
+    const holding = holdings.get(id)
+    if (!holding) throw sourceError(`${describeId(id)} does not exist`)
+    return holding
+  }
+
+  function lookupFor(id: ObjectId, since: number): Lookup {
+    return {
+      ...objects.lookupFor(id, since),
+      options,
+      all: (resource) => objects.all(resource),
+      // No pass waits for another. It is run again when the other has ended.
+      artifactOf: async (source) => {
+        const holding = holdingOf(idOf(source))
+        if (!holding.isSettled) throw new NotYet()
+        return holding.artifact()
+      },
+    }
+  }
+
+  async function pass(id: ObjectId, signal: AbortSignal): Promise<number | undefined> {
+    const [object, holding] = [objects.get(id), holdings.get(id)]
+    if (!object || !holding) return undefined
+    const since = holding.schedule.since(object, Date.now())
+    const fetching = { lookup: lookupFor(id, since), sources, since, signal }
+    const stateOf = (): unknown[] => [holding.isSettled, holding.current?.source, holding.problem]
+    const before = stateOf()
+    try {
+      const wakeAt = await sourcePass(object, holding, fetching, context)
+      holding.settle()
+      return wakeAt
+    } catch (error) {
+      if (error instanceof NotYet) return undefined
+      if (!signal.aborted) {
+        holding.problem ??= messageOf(error)
+        holding.settle()
+      }
+      throw error
+    } finally {
+      // After a restart an artifact comes back with no change to the status.
+      if (!sameJson(before, stateOf())) objects.tellUsersOf(id)
+    }
+  }
+
+  function changed(id: ObjectId, before: KubeObject | undefined, after: KubeObject | undefined): void {
+    if (holdings.get(id)?.uid !== after?.metadata.uid) {
+      holdings.get(id)?.settle()
+      holdings.delete(id)
+      writer.forget(id)
+      if (after) holdings.set(id, new Holding(id, after.metadata.uid))
+      queue.interrupt(id)
+    } else if (before?.metadata.generation !== after?.metadata.generation) queue.interrupt(id)
+    else if (after && (before === after || !writer.isEcho(after))) queue.add(id)
+  }
+
+  for (const resource of SOURCE_KINDS) objects.listen(resource, changed)
+  return {
+    artifactOf: async (source) => holdingOf(idOf(source)).artifact(),
+    snapshot: async ({ url, revision, digest }) => ({ revision, tree: await holdingOf(url).tree(digest) }),
+    async stop() {
+      await queue.stop()
+      for (const holding of holdings.values()) holding.settle()
+    },
+  }
+}

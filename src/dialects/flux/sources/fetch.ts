@@ -1,0 +1,33 @@
+// The content of any source, with no cluster.
+import type { KubeObject } from '../../../manifest/object.ts'
+import type { SnapshotOptions } from '../../../source/sources.ts'
+import type { Artifact, Lookup } from '../lookup.ts'
+import { type Fetched, type Fetching, SourceFailure, specOf } from './fetching.ts'
+import { fetchGit } from './git.ts'
+import { BucketSpec } from './schema.ts'
+import { refuseLoop } from './upstream.ts'
+
+const FETCHERS: Record<string, (object: KubeObject, fetching: Fetching) => Promise<Fetched>> = {
+  GitRepository: fetchGit,
+}
+
+/** Throws a Failure with code SourceError. The sources that it is made from are asked of the lookup. */
+export function fetchArtifact(
+  source: KubeObject,
+  lookup: Lookup,
+  sources: Fetching['sources'],
+  options: SnapshotOptions,
+): Promise<Artifact> {
+  return fetchSource(source, { ...options, lookup, sources })
+}
+
+export async function fetchSource(source: KubeObject, fetching: Fetching): Promise<Fetched> {
+  const fetcher = FETCHERS[source.kind]
+  if (!fetcher) {
+    // It throws, saying what to use instead.
+    if (source.kind === 'Bucket') specOf(BucketSpec, source)
+    throw new SourceFailure(`${source.kind} is not a source`, { reason: 'Unsupported', isStalled: true })
+  }
+  refuseLoop(source, fetching.lookup)
+  return fetcher(source, fetching)
+}

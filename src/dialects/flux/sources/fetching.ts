@@ -1,0 +1,120 @@
+// What the fetching of every kind of source takes, gives and throws.
+import type { z } from 'zod'
+import { Failure } from '../../../delivery/failure.ts'
+import type { Keyring, Snapshot, Source } from '../../../delivery/source.ts'
+import { parseDuration } from '../../../manifest/duration.ts'
+import type { JsonMap } from '../../../manifest/json.ts'
+import { describe, idOf, type KubeObject, type ObjectRef } from '../../../manifest/object.ts'
+import type { Assembly } from '../../../source/assembly.ts'
+import { Unverified } from '../../../source/signatures/unverified.ts'
+import type { SnapshotOptions, Sources } from '../../../source/sources.ts'
+import { decode, showProblems } from '../../decode.ts'
+import type { Artifact, Lookup } from '../lookup.ts'
+import { gapsIn } from './support.ts'
+
+export interface Fetching extends SnapshotOptions {
+  lookup: Lookup
+  sources: Pick<Sources, 'snapshot'>
+  /** What this source last gave. */
+  held?: Fetched
+  /** Asks for this revision, in Flux's form, and not for the one that the spec leads to now. */
+  revision?: string
+}
+
+export interface Fetched extends Artifact {
+  /** The bytes in its files. */
+  size: number
+  /** The fields of the status that only its kind has. */
+  observed?: JsonMap
+  /** Where its kind has words of its own for success. */
+  success?: { reason: string; message: string }
+  /** Whose signature it bears. */
+  verified?: string
+}
+
+export interface Trouble {
+  reason: string
+  /** The condition that tells of it besides Ready. */
+  condition?: 'FetchFailed' | 'BuildFailed' | 'IncludeUnavailable' | 'SourceVerified'
+  /** Trying again cannot help. */
+  isStalled?: boolean
+}
+
+export class SourceFailure extends Failure {
+  readonly trouble: Trouble
+
+  constructor(message: string, trouble: Trouble, cause?: unknown) {
+    super(message, { code: 'SourceError', cause })
+    this.trouble = trouble
+  }
+}
+
+export const UNVERIFIED: Trouble = { reason: 'VerificationError', condition: 'SourceVerified' }
+
+export function fetchFailed(reason: string): Trouble {
+  return { reason, condition: 'FetchFailed' }
+}
+
+/** Gives Flux's reason to a failure that has none yet. */
+export async function failingAs<T>(trouble: Trouble, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work()
+  } catch (error) {
+    if (!(error instanceof Failure) || error instanceof SourceFailure) throw error
+    throw new SourceFailure(error.message, trouble, error)
+  }
+}
+
+/** Throws for a spec that is not valid, or that asks for what Lading does not do. */
+export function specOf<T>(schema: z.ZodType<T>, object: KubeObject): T {
+  const { value, errors } = decode(schema, object.spec ?? {}, ['spec'])
+  if (!value) {
+    const reason = errors.some(({ path }) => path[1] === 'url') ? 'URLInvalid' : 'ValidationFailed'
+    throw new SourceFailure(showProblems(errors), { reason, isStalled: true })
+  }
+  const gaps = gapsIn(value).filter(({ level }) => level === 'unsupported')
+  if (gaps.length === 0) return value
+  const trouble = gaps.some(({ path }) => path[1] === 'verify') ? UNVERIFIED : fetchFailed('Unsupported')
+  throw new SourceFailure(showProblems(gaps), { ...trouble, isStalled: true })
+}
+
+export async function snapshotOf(
+  source: Source,
+  keyring: Keyring,
+  { sources, since, signal }: Fetching,
+  timeout = '60s',
+): Promise<Snapshot> {
+  const ending = new AbortController()
+  const giveUp = (): void =>
+    ending.abort(new Failure(`the fetch took more than ${timeout}. Check the server, or raise spec.timeout.`))
+  const stop = (): void => ending.abort(signal?.reason)
+  const timer = setTimeout(giveUp, Math.min(parseDuration(timeout) ?? 0, 2 ** 31 - 1))
+  signal?.addEventListener('abort', stop)
+  try {
+    signal?.throwIfAborted()
+    return await sources.snapshot(source, keyring, { since, signal: ending.signal })
+  } catch (error) {
+    if (!(error instanceof Unverified)) throw error
+    const reason = {
+      commit: 'InvalidCommitSignature',
+      tag: 'InvalidTagSignature',
+      artifact: UNVERIFIED.reason,
+    }
+    throw new SourceFailure(error.message, { ...UNVERIFIED, reason: reason[error.subject] }, error)
+  } finally {
+    clearTimeout(timer)
+    signal?.removeEventListener('abort', stop)
+  }
+}
+
+/** Another of Flux's resources, which must exist. */
+export function existing(ref: ObjectRef, lookup: Lookup): KubeObject {
+  const found = lookup.find(ref)
+  if (!found) throw new Failure(`${describe(ref)} does not exist`)
+  return found
+}
+
+export function fetchedFrom(object: KubeObject, revision: string, tree: Assembly): Fetched {
+  const { digest, size } = tree.summary()
+  return { source: { type: 'artifact', url: idOf(object), revision, digest }, tree, size }
+}

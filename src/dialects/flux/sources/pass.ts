@@ -1,0 +1,130 @@
+// One pass over one source.
+import { Failure } from '../../../delivery/failure.ts'
+import type { EventText } from '../../../kube/events.ts'
+import { dig, textAt } from '../../../manifest/json.ts'
+import { idOf, type KubeObject, type Labels } from '../../../manifest/object.ts'
+import type { FluxContext } from '../context.ts'
+import { AccessDenied } from '../lookup.ts'
+import { fetchSource } from './fetch.ts'
+import { type Fetched, fetchFailed, type Fetching, SourceFailure } from './fetching.ts'
+import type { Holding } from './holding.ts'
+import {
+  failedStatus,
+  failureEvent,
+  fetchingStatus,
+  isStored,
+  readyStatus,
+  storedArtifact,
+  successEvent,
+} from './status.ts'
+
+/** A source that this one is made from has not had its first pass. */
+export class NotYet extends Error {}
+
+/** A quicker fetch is not worth a write to say that it is under way. */
+const PATIENCE_MS = 2000
+
+/** Gives the time for the next. */
+export async function sourcePass(
+  object: KubeObject,
+  holding: Holding,
+  given: Fetching,
+  context: FluxContext,
+): Promise<number | undefined> {
+  const { writer } = context
+  const { generation, deletionTimestamp } = object.metadata
+  const fetching = {
+    ...given,
+    held: holding.current?.generation === generation ? holding.current : undefined,
+  }
+  const next = (hasFailed: boolean): number => holding.schedule.next(object, hasFailed, Date.now())
+
+  if (deletionTimestamp) await writer.release(object)
+  else if (!(await writer.hold(object))) return undefined
+  if (deletionTimestamp || dig(object, 'spec', 'suspend') === true) {
+    holding.problem = deletionTimestamp ? 'it is being deleted' : 'it is suspended'
+    return deletionTimestamp || (await restore(object, holding, fetching)) ? undefined : next(true)
+  }
+
+  const outcome = await tellingIfSlow(object, context, attempt(fetchSource(object, fetching)))
+  given.signal?.throwIfAborted()
+  if (outcome instanceof SourceFailure) {
+    holding.problem = outcome.message
+    await writer.status(object, failedStatus(object, outcome, Date.now()))
+    announce(object, failureEvent(object, outcome), context)
+    const isRestored = await restore(object, holding, fetching)
+    return outcome.trouble.isStalled && isRestored ? undefined : next(true)
+  }
+
+  holding.keep(outcome, generation)
+  holding.problem = undefined
+  await writer.status(object, readyStatus(object, outcome, Date.now()))
+  const { revision, digest } = outcome.source
+  const annotations = {
+    'source.toolkit.fluxcd.io/revision': revision,
+    'source.toolkit.fluxcd.io/digest': digest,
+  }
+  announce(object, successEvent(object, outcome), context, annotations)
+  return next(false)
+}
+
+/** Gives what a user can put right as a value. */
+export async function attempt<T>(work: Promise<T>): Promise<T | SourceFailure> {
+  try {
+    return await work
+  } catch (error) {
+    const cause = error instanceof SourceFailure ? error.cause : error
+    if (cause instanceof AccessDenied)
+      return new SourceFailure(cause.message, { reason: 'AccessDenied', isStalled: true })
+    if (error instanceof SourceFailure) return error
+    if (error instanceof Failure) return new SourceFailure(error.message, fetchFailed('Failed'))
+    throw error
+  }
+}
+
+export function announce(
+  object: KubeObject,
+  event: EventText | undefined,
+  { writer, log }: FluxContext,
+  annotations?: Labels,
+): void {
+  if (!event) return
+  writer.events.record(object, event, annotations)
+  const fields = { source: idOf(object), reason: event.reason, detail: event.message }
+  if (event.type === 'Warning') log.warn(fields, 'a source failed')
+  else log.info(fields, 'a source is ready')
+}
+
+/**
+ * Artifacts are held in memory, so after a restart the one that the status names is fetched again,
+ * if no newer one may be had. False if it is still wanting.
+ */
+async function restore(object: KubeObject, holding: Holding, fetching: Fetching): Promise<boolean> {
+  const revision = textAt(storedArtifact(object), 'revision')
+  if (holding.current || !revision) return true
+  const outcome: Fetched | SourceFailure = await attempt(fetchSource(object, { ...fetching, revision }))
+  if (outcome instanceof SourceFailure || !isStored(object, outcome)) {
+    const why = outcome instanceof SourceFailure ? outcome.message : 'its content would differ'
+    if (why !== holding.problem) holding.problem += `, and ${revision} cannot be fetched again: ${why}`
+    return outcome instanceof SourceFailure && outcome.trouble.isStalled === true
+  }
+  holding.keep(outcome, undefined)
+  return true
+}
+
+async function tellingIfSlow<T>(object: KubeObject, { writer }: FluxContext, work: Promise<T>): Promise<T> {
+  const isAnswered =
+    dig(object, 'status', 'conditions', 0, 'observedGeneration') === object.metadata.generation
+  if (isAnswered) return work
+  let writing: Promise<unknown> | undefined
+  const timer = setTimeout(() => {
+    // The outcome is written next, and fails loudly if the status cannot be written.
+    writing = writer.status(object, fetchingStatus(object, Date.now())).catch(() => {})
+  }, PATIENCE_MS)
+  try {
+    return await work
+  } finally {
+    clearTimeout(timer)
+    await writing
+  }
+}
