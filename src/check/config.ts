@@ -1,8 +1,8 @@
 // The Secrets, ConfigMaps, keys and service account that a workload's pods cannot start without.
 import { CONFIG_MAPS, SECRETS } from '../kube/resources.ts'
+import { mapAt } from '../manifest/json.ts'
 import { describe, type KubeObject } from '../manifest/object.ts'
 import { type ConfigNeed, configNeedsOf, podSpecOf } from '../manifest/pods.ts'
-import { mapAt } from './fields.ts'
 import { cause, type Finding, listed, podsRefused, unchecked } from './findings.ts'
 import { makerOf, possibleMakerOf } from './makers.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'

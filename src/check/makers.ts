@@ -1,8 +1,9 @@
 // Secrets and ConfigMaps that are in no manifest, because something else in the sync will make them.
-import { dig, type Json, mapsAt, textAt } from '../manifest/json.ts'
-import { groupKindOf, type KubeObject } from '../manifest/object.ts'
+import { type Json, mapAt, mapsAt, textAt } from '../manifest/json.ts'
+import type { KubeObject } from '../manifest/object.ts'
 import { type ConfigKind, configNeedsOf, containersOf, podSpecOf } from '../manifest/pods.ts'
-import { includes, mapAt } from './fields.ts'
+import { secretsMadeBy } from '../manifest/secret-makers.ts'
+import { includes } from './fields.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import type { Planned } from './planned.ts'
 import { accountOf } from './pod.ts'
@@ -16,37 +17,6 @@ export interface Maker {
 const RBAC = 'rbac.authorization.k8s.io/v1'
 const TARGET_FIELDS = ['destination', 'target', 'writeConnectionSecretToRef']
 
-type Made = { name: string | undefined; keys?: string[] }
-
-const SECRETS_OF: Record<string, (spec: Json | undefined, name: string) => Made[]> = {
-  'cert-manager.io/Certificate': (spec) => [
-    {
-      name: textAt(spec, 'secretName'),
-      keys:
-        (dig(spec, 'keystores') ?? dig(spec, 'additionalOutputFormats'))
-          ? undefined
-          : ['ca.crt', 'tls.crt', 'tls.key'],
-    },
-  ],
-  'external-secrets.io/ExternalSecret': (spec, name) => [
-    {
-      name: textAt(spec, 'target', 'name') || name,
-      keys:
-        (dig(spec, 'dataFrom') ??
-        dig(spec, 'target', 'template') ??
-        dig(spec, 'target', 'creationPolicy') === 'Merge')
-          ? undefined
-          : mapsAt(spec, 'data').flatMap((entry) => textAt(entry, 'secretKey') ?? []),
-    },
-  ],
-  'bitnami.com/SealedSecret': (spec, name) => [
-    { name, keys: Object.keys({ ...mapAt(spec, 'encryptedData'), ...mapAt(spec, 'template', 'data') }) },
-  ],
-  'postgresql.cnpg.io/Cluster': (_, name) =>
-    ['app', 'ca', 'replication', 'server', 'superuser'].map((role) => ({ name: `${name}-${role}` })),
-  'kafka.strimzi.io/KafkaUser': (_, name) => [{ name }],
-}
-
 export function makerOf(
   kind: ConfigKind,
   namespace: string,
@@ -56,17 +26,14 @@ export function makerOf(
   if (kind !== 'Secret') return undefined
   for (const planned of outlook.planned) {
     const { object } = planned
-    const made =
-      namespaceOf(object) === namespace
-        ? SECRETS_OF[groupKindOf(object)]?.(object.spec, object.metadata.name)
-        : []
+    const made = namespaceOf(object) === namespace ? secretsMadeBy(object) : []
     const secret = made?.find((each) => each.name === name)
     if (secret) return { planned, keys: secret.keys }
   }
   return undefined
 }
 
-/** A Job that is told the name or may write such objects, as one that makes certificates is, or a custom resource that says where to write. */
+/** A workload that makes certificates or the like, or a custom resource that says where to write. */
 export function possibleMakerOf(
   kind: ConfigKind,
   namespace: string,
@@ -79,18 +46,27 @@ export function possibleMakerOf(
       if (namespaceOf(object) && namespaceOf(object) !== namespace) return false
       const spec = podSpecOf(object)
       if (!spec) return TARGET_FIELDS.some((field) => textAt(object, 'spec', field, 'name') === name)
-      if (object.kind !== 'Job' || configNeedsOf(spec).some((need) => need.name === name)) return false
-      return isTold(spec, name) || mayCreate(accountOf(spec), kind, outlook)
+      if (configNeedsOf(spec).some((need) => need.name === name)) return false
+      const [told, able] = [isTold(spec, name, outlook), mayCreate(accountOf(spec), kind, outlook)]
+      // Most operators may write Secrets, so for what keeps running that alone says nothing.
+      return object.kind === 'Job' ? told || able : told && able
     })
 }
 
-function isTold(spec: Json, name: string): boolean {
+function isTold(spec: Json, name: string, outlook: Outlook): boolean {
+  const needs = configNeedsOf(spec).filter(({ kind }) => kind === 'ConfigMap')
+  const configured = outlook
+    .plannedOf({ apiVersion: 'v1', kind: 'ConfigMap' })
+    .filter(({ object }) => needs.some((need) => need.name === object.metadata.name))
+    .map(({ object }) => Object.values(mapAt(object, 'data')))
   const told = containersOf(spec).flatMap(({ container: { command, args, env } }) => [
     command,
     args,
     mapsAt(env).map(({ value }) => value),
   ])
-  return told.flat().some((text) => typeof text === 'string' && text.split(/[^\w.-]+/).includes(name))
+  return [...told, ...configured]
+    .flat()
+    .some((text) => typeof text === 'string' && text.split(/[^\w.-]+/).includes(name))
 }
 
 /** By the roles that the sync itself brings. */

@@ -1,9 +1,8 @@
 // A pod as the API server would complete it from its template, and what it asks of a node.
-import { dig, type Json, type JsonMap, mapsAt, textAt } from '../manifest/json.ts'
+import { dig, type Json, type JsonMap, mapAt, mapsAt, textAt } from '../manifest/json.ts'
 import type { KubeObject, Labels } from '../manifest/object.ts'
 import { containersOf } from '../manifest/pods.ts'
 import { type Amounts, largestOf, parseAmounts, sumOf } from '../manifest/quantity.ts'
-import { mapAt } from './fields.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import { LIMIT_RANGES, SERVICE_ACCOUNTS } from './resources.ts'
 

@@ -1,11 +1,10 @@
 // Whether each claim will get a volume.
-import { dig, type Json, mapsAt, numberAt, textAt } from '../manifest/json.ts'
+import { dig, type Json, mapAt, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, idOf, type KubeObject } from '../manifest/object.ts'
 import { podSpecOf } from '../manifest/pods.ts'
 import { parseQuantity } from '../manifest/quantity.ts'
 import { labelSelectorSchema, selects } from '../manifest/selector.ts'
 import { comesTooLate, tooLate } from './config.ts'
-import { mapAt } from './fields.ts'
 import { cause, effect, type Finding, listed, unchecked } from './findings.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import { CLAIMS, STORAGE_CLASSES, VOLUMES } from './resources.ts'

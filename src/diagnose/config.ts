@@ -1,10 +1,11 @@
 // Secrets and ConfigMaps that a pod waits for.
+import { healthOf } from '../health/health.ts'
 import { dig, isMap, textAt } from '../manifest/json.ts'
-import type { KubeObject } from '../manifest/object.ts'
+import { describe, groupOf, type KubeObject } from '../manifest/object.ts'
 import { type ConfigKind, configNeedsOf, mountedVolumes, volumeNeeds } from '../manifest/pods.ts'
 import { type Happening, showEvent } from './events.ts'
 import type { Scene } from './scene.ts'
-import { type Member, stateOf, type Symptom } from './symptom.ts'
+import { inNamespace, type Member, stateOf, type Symptom } from './symptom.ts'
 
 interface Lack {
   kind: ConfigKind
@@ -69,15 +70,24 @@ function toSymptom(
   const others = keys
     ? [`${kind} ${name} has ${keys.length > 0 ? keys.slice(0, KEYS_SHOWN).join(', ') : 'no keys'}`]
     : []
+  const maker = kind === 'Secret' && !found ? scene.makerOf(pod, name) : undefined
+  const state = maker && healthOf(maker)
+  const remedy = maker
+    ? `${describe(maker)} is to make it. See why it has not: kubectl describe${inNamespace(maker)} ${maker.kind.toLowerCase()}.${groupOf(maker)} ${maker.metadata.name}`
+    : `Create ${kind} ${name} in namespace ${textAt(pod, 'metadata', 'namespace')}, or correct the name.`
   return {
     code: 'MissingConfig',
     subject: `${kind}/${name}/${key}`,
     message: key ? `${what} has no key "${key}"` : `${what} does not exist`,
-    fix: key
-      ? `Add the key "${key}" to ${kind} ${name}, or refer to a key that it has.`
-      : `Create ${kind} ${name} in namespace ${textAt(pod, 'metadata', 'namespace')}, or correct the name. If an operator makes it, see why it has not.`,
+    fix: key ? `Add the key "${key}" to ${kind} ${name}, or refer to a key that it has.` : remedy,
     terminal: true,
-    evidence: [seen, ...others],
+    evidence: [
+      seen,
+      ...others,
+      ...(maker && state
+        ? [`${describe(maker)} is ${state.status}${state.message ? `: ${state.message}` : ''}`]
+        : []),
+    ],
   }
 }
 

@@ -78,6 +78,9 @@ function effectsOn({ workload, following }: Patient, service: KubeObject): Effec
   if (following.length === 0) return [{ object, message: `it waits for ${describe(service)}`, likely: true }]
   return following.flatMap(({ code, message, effects }) => [
     { object, code, message: `${message}, and it needs ${describe(service)}`, likely: true },
-    ...effects.map((effect) => ({ ...effect, likely: true })),
+    // Its Services would only repeat it.
+    ...effects
+      .filter((effect) => !effect.object.startsWith('/Service/'))
+      .map((effect) => ({ ...effect, likely: true })),
   ])
 }

@@ -139,10 +139,10 @@ test('workloads that lack the same image have one cause, and their owners and Se
   expect(others).toEqual([])
   expect([cause?.object, ...(cause?.effects ?? []).map((effect) => effect.object)].map(shortName)).toEqual([
     'Deployment api',
-    'Service api',
-    'Service worker',
     'Deployment worker',
     'Shop main',
+    'Service api',
+    'Service worker',
   ])
 })
 
@@ -153,7 +153,7 @@ test('a Job that was killed for memory has that as its cause', () => {
     patch: { status: { conditions: [{ type: 'Failed', status: 'True' }] } },
   })
   expect(causesIn(objects)).toMatchObject([
-    { code: 'OutOfMemory', terminal: true, effects: [{}, { code: 'JobFailed', likely: false }] },
+    { code: 'OutOfMemory', terminal: true, effects: [{ code: 'JobFailed', likely: false }, {}] },
   ])
 })
 

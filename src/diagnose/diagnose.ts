@@ -193,7 +193,9 @@ function knockOn(workload: KubeObject, scene: Scene): Effect[] {
 
 function tidied(cause: Cause): Cause {
   const effects = new Map(cause.effects.map((effect) => [`${effect.object} ${effect.code}`, effect]))
-  const order = ({ likely, object }: Effect): string => `${Number(likely)}${object}`
+  // Workloads first, and of those the certain ones.
+  const order = ({ likely, object }: Effect): string =>
+    `${Number(object.startsWith('/Service/'))}${Number(likely)}${object}`
   return { ...cause, effects: [...effects.values()].sort((a, b) => order(a).localeCompare(order(b))) }
 }
 

@@ -3,6 +3,7 @@ import { type JsonMap, mapsAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, groupOf, idOf, type KubeObject, type ObjectId } from '../manifest/object.ts'
 import { containersOf, secretsOf } from '../manifest/pods.ts'
 import { redact } from '../manifest/redact.ts'
+import { secretsMadeBy } from '../manifest/secret-makers.ts'
 import { MultiMap } from '../system/multimap.ts'
 import { type Happening, isEvent, toHappening } from './events.ts'
 
@@ -26,6 +27,7 @@ export class Scene {
   readonly #objects = new Map<ObjectId, KubeObject>()
   readonly #owners = new Map<KubeObject, KubeObject>()
   readonly #children = new MultiMap<KubeObject, KubeObject>()
+  readonly #makers = new Map<string, KubeObject>()
   readonly #events = new MultiMap<ObjectId, Happening>()
 
   constructor({ objects, now, logs }: Evidence) {
@@ -34,7 +36,7 @@ export class Scene {
     for (const object of objects) {
       const happening = isEvent(object) ? toHappening(object) : undefined
       if (happening) this.#events.add(happening.about, happening)
-      else this.#objects.set(idOf(object), object)
+      else this.#add(object)
     }
     for (const object of this.#objects.values()) {
       const owner = this.#findOwner(object)
@@ -46,7 +48,7 @@ export class Scene {
 
   /** Takes in logs, and objects such as Secrets that own nothing and that no Service selects. */
   learn({ objects = [], logs = new Map() }: Partial<Evidence>): void {
-    for (const object of objects) this.#objects.set(idOf(object), object)
+    for (const object of objects) this.#add(object)
     for (const [key, log] of logs) this.#logs.set(key, log)
   }
 
@@ -61,6 +63,11 @@ export class Scene {
   /** An object of a core kind in the namespace of another. */
   beside(other: KubeObject, kind: string, name: string): KubeObject | undefined {
     return this.get(`/${kind}/${other.metadata.namespace ?? ''}/${name}`)
+  }
+
+  /** The resource for which an operator is to make this Secret. */
+  makerOf({ metadata }: KubeObject, secret: string): KubeObject | undefined {
+    return this.#makers.get(`${metadata.namespace}/${secret}`)
   }
 
   ownerOf(object: KubeObject): KubeObject | undefined {
@@ -105,6 +112,12 @@ export class Scene {
   /** Text that a pod's containers, or something that saw their secrets, may have had a hand in. */
   quote(pod: KubeObject, text: string): string {
     return shorten(this.#redact(pod, text))
+  }
+
+  #add(object: KubeObject): void {
+    this.#objects.set(idOf(object), object)
+    for (const { name } of secretsMadeBy(object))
+      this.#makers.set(`${object.metadata.namespace}/${name}`, object)
   }
 
   #redact(pod: KubeObject, text: string): string {

@@ -167,6 +167,19 @@ describe('configuration', () => {
     ])
   })
 
+  test('the resource that should have made the Secret is pointed to, with what it says', () => {
+    const conditions = [
+      { type: 'Ready', status: 'False', reason: 'Failed', message: 'the issuer is not ready' },
+    ]
+    const maker = object('cert-manager.io/v1', 'Certificate', 'web', {
+      spec: { secretName: 'cert' },
+      status: { conditions },
+    })
+    const [cause] = causesIn([mounting, absent, maker])
+    expect(cause?.fix).toContain('Certificate shop/web is to make it')
+    expect(cause?.evidence.at(-1)).toContain('the issuer is not ready')
+  })
+
   test('it is over once the Secret is there, or the node has gone on', () => {
     expect(verdict([mounting, absent])).toEqual(['MissingConfig!'])
     expect(verdict([mounting, { ...absent, lastTimestamp: ago(3000), metadata: { name: 'old' } }])).toEqual(

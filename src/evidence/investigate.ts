@@ -7,6 +7,7 @@ import { logKey, type Scene } from '../diagnose/scene.ts'
 import { pathOf, PODS } from '../kube/resources.ts'
 import { idOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
 import { configNeedsOf, secretsOf } from '../manifest/pods.ts'
+import { secretsMadeBy } from '../manifest/secret-makers.ts'
 import { readAll, type Reader, type Survey } from './survey.ts'
 
 const LOGS_READ = 20
@@ -21,6 +22,9 @@ export async function investigate(
   cluster: Reader,
   options: { logs: boolean },
 ): Promise<Diagnosis> {
+  scene.learn({
+    objects: subjects.filter((subject) => secretsMadeBy(subject).length > 0 && !scene.get(idOf(subject))),
+  })
   const conclude = (): Conclusion =>
     diagnose(
       scene,

@@ -29,6 +29,12 @@ export function numberAt(value: unknown, ...path: (string | number)[]): number |
   return typeof found === 'number' ? found : undefined
 }
 
+/** The map at a path; an empty one if anything else is there. */
+export function mapAt(value: unknown, ...path: (string | number)[]): JsonMap {
+  const found = dig(value, ...path)
+  return isMap(found) ? found : {}
+}
+
 /** The maps in the list at a path; none if anything else is there. */
 export function mapsAt(value: unknown, ...path: (string | number)[]): JsonMap[] {
   const found = dig(value, ...path)

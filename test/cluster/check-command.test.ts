@@ -7,7 +7,18 @@ import { apart, apply, check, expectCauses, object, PASSES, workload } from '../
 import { createNamespace, kubeconfigPath, kubectl, uniqueName } from '../support/cluster.ts'
 import { lading } from '../support/command.ts'
 import { sharedCluster } from '../support/live.ts'
-import { argo, claim, configMap, crd, job, namespace, secret, service, yaml } from '../support/objects.ts'
+import {
+  argo,
+  claim,
+  configMap,
+  crd,
+  deployment,
+  job,
+  namespace,
+  secret,
+  service,
+  yaml,
+} from '../support/objects.ts'
 import { startRegistry } from '../support/registry.ts'
 import { eventually } from '../support/wait.ts'
 import { emptyFolder } from '../support/web-server.ts'
@@ -127,7 +138,7 @@ describe.concurrent('lading check', () => {
     ])
   })
 
-  test('doubts a Secret that a Job has the right to create', async () => {
+  test('doubts a Secret that a Job may create, or a server that is also told its name', async () => {
     const name = await createNamespace('certgen')
     const api = 'rbac.authorization.k8s.io/v1'
     const objects = (verbs: string[]) => [
@@ -149,6 +160,18 @@ describe.concurrent('lading check', () => {
       unchecked: [{ check: `Secret ${name}/proxy-tls` }],
     })
     expectCauses(reading, /^MissingConfig Deployment\/proxy/)
+
+    const managed = (text: string) => [
+      ...objects(['create']).filter(({ kind }) => kind !== 'Job'),
+      { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'certs' }, data: { 'certs.json': text } },
+      deployment('manager', { container: { envFrom: [{ configMapRef: { name: 'certs' } }] } }),
+    ]
+    const [told, untold] = await Promise.all([
+      check(name, managed('{"secretName": "proxy-tls"}')),
+      check(name, managed('{}')),
+    ])
+    expect(told).toMatchObject({ exitCode: 2, found: [] })
+    expectCauses(untold, /^MissingConfig Deployment\/proxy/)
   })
 
   test("asks registries with the pod's and its account's pull secrets", async () => {

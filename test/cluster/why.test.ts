@@ -1,6 +1,7 @@
 // `lading why` on what kubectl deployed, with no controller.
 import { beforeAll, expect, test } from 'vitest'
 import { readerOf } from '../support/argo-cd.ts'
+import { apart, workload } from '../support/checking.ts'
 import { createNamespace, kubeconfigPath, kubectl } from '../support/cluster.ts'
 import { lading } from '../support/command.ts'
 import { deployment, secret, service, yaml } from '../support/objects.ts'
@@ -73,4 +74,47 @@ test.concurrent('a log whose Secrets may not be read is left out', async () => {
   expect(answer.codes).toEqual(['CrashLoop'])
   expect(answer.unchecked).toContainEqual(expect.objectContaining({ check: 'the log' }))
   expect(JSON.stringify(answer)).not.toContain('hunter2')
+})
+
+test.concurrent('three servers that must be apart on one node are named before and after, with their dependents', async () => {
+  const name = await createNamespace('quorum')
+  const server = workload('server', {
+    ...apart('server'),
+    nodeSelector: { 'kubernetes.io/hostname': 'node-1' },
+  })
+  const client = (title, annotations) =>
+    deployment(title, { pod: { annotations }, container: { args: ['-join=server:8300'] } })
+  const input = yaml(
+    {
+      ...server,
+      kind: 'StatefulSet',
+      spec: { ...server.spec, replicas: 3, podManagementPolicy: 'Parallel' },
+    },
+    service('server'),
+    client('gateway', { 'sandbox.lading.dev/ready-delay': 'forever' }),
+    client('injector', { 'sandbox.lading.dev/fail': 'crash' }),
+  )
+  const expected = [
+    {
+      code: 'Unschedulable',
+      object: `apps/StatefulSet/${name}/server`,
+      message: expect.stringContaining('anti-affinity'),
+      effects: ['gateway', 'injector'].map((title) => ({
+        object: `apps/Deployment/${name}/${title}`,
+        likely: true,
+      })),
+    },
+  ]
+  const before = await lading(
+    ['check', '-', '-n', name, '--skip-images', '-o', 'json', '--kubeconfig', kubeconfigPath()],
+    { input },
+  )
+  expect(JSON.parse(before.stdout).causes).toMatchObject(expected)
+
+  await kubectl(['apply', '-n', name, '-f', '-'], { input })
+  await eventually(async () => {
+    const { causes } = await why(['-n', name])
+    expect(causes).toMatchObject(expected)
+    expect(causes[0].effects[1].code).toBe('CrashLoop')
+  })
 })

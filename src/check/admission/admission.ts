@@ -1,7 +1,6 @@
 // Puts each object, and then a pod of each workload, through a dry run.
-import { dig } from '../../manifest/json.ts'
+import { dig, mapAt } from '../../manifest/json.ts'
 import { type KubeObject, withMetadata } from '../../manifest/object.ts'
-import { mapAt } from '../fields.ts'
 import { cause, type Finding, isCause, unchecked } from '../findings.ts'
 import { arrivingKind } from '../kinds.ts'
 import type { Outlook } from '../outlook.ts'

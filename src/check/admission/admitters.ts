@@ -1,9 +1,9 @@
 // The webhooks and policies that have a say in what is admitted, and which objects each is asked about.
 import type { Resource } from '../../kube/resources.ts'
-import { dig, type Json, type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
+import { dig, type Json, type JsonMap, mapAt, mapsAt, textAt } from '../../manifest/json.ts'
 import { groupOf, type KubeObject, type Labels } from '../../manifest/object.ts'
 import { labelSelectorSchema, selects } from '../../manifest/selector.ts'
-import { includes, mapAt } from '../fields.ts'
+import { includes } from '../fields.ts'
 import type { Outlook } from '../outlook.ts'
 import type { Planned } from '../planned.ts'
 import { BINDINGS, POLICIES, WEBHOOKS } from '../resources.ts'

@@ -1,8 +1,7 @@
 // What to send as a dry run for each object and pod, given that a dry run cannot see what the sync would make first.
 import { PODS, type Resource } from '../../kube/resources.ts'
-import { textAt } from '../../manifest/json.ts'
+import { mapAt, textAt } from '../../manifest/json.ts'
 import { type KubeObject, withMetadata } from '../../manifest/object.ts'
-import { mapAt } from '../fields.ts'
 import { arrivingKind } from '../kinds.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import type { Planned } from '../planned.ts'

@@ -1,8 +1,8 @@
 // The Pod Security Standards, for a namespace whose level the sync sets. In any other a dry run tells.
-import { dig, type Json, type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
+import { dig, type Json, type JsonMap, mapAt, mapsAt, textAt } from '../../manifest/json.ts'
 import type { KubeObject, Labels } from '../../manifest/object.ts'
 import { containersOf } from '../../manifest/pods.ts'
-import { includes, mapAt } from '../fields.ts'
+import { includes } from '../fields.ts'
 import { type Finding, podsRefused } from '../findings.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import type { Workload } from '../workloads.ts'

@@ -1,8 +1,7 @@
 // Has the API server judge an instance of a kind that it does not serve yet. A CRD is refused unless its
 // defaults meet its schema, CEL rules included, so a dry run of the CRD with the instance as its default tells.
-import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
+import { dig, isMap, type Json, type JsonMap, mapAt } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
-import { mapAt } from '../fields.ts'
 import type { Arriving } from '../kinds.ts'
 import type { Planned } from '../planned.ts'
 
