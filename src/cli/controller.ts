@@ -54,7 +54,7 @@ export async function startController(options: ControllerOptions): Promise<() =>
       sources: flux?.sources ?? sources,
       plugins,
       log,
-      dialects: [dialect, ...(flux?.dialects ?? [])],
+      dialects: [dialect, ...(flux ? [flux.dialect] : [])],
       readOnly: shadow,
     })
     await flux?.start()

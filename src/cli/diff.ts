@@ -3,9 +3,9 @@ import type { Tree } from '../delivery/source.ts'
 import type { Workshop } from '../engine/prepare.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import { ManifestError } from '../manifest/yaml.ts'
-import { ARGO_CD } from '../preview/argocd.ts'
 import { placeOf } from '../preview/checkout.ts'
 import { type ApplicationChange, compare, type Comparison } from '../preview/compare.ts'
+import { ANY_NOUN, EVERY_DIALECT } from '../preview/dialects.ts'
 import { manifestsAt } from '../preview/given.ts'
 import { type Side, Sides } from '../preview/sides.ts'
 import { Studio } from '../preview/studio.ts'
@@ -45,7 +45,7 @@ async function compareSides(
   usual: Workshop,
   flags: DiffFlags,
 ): Promise<Comparison> {
-  const studio = new Studio({ ...studioOptions(flags), telltales: ARGO_CD.telltales, watchClock: true })
+  const studio = new Studio({ ...studioOptions(flags), watchClock: true })
   const given: Record<Side, Manifest[]>[] = []
   for (const path of paths) given.push(await readBoth(path, sides, flags))
   for (const [url, folder] of flags.repo ?? []) await sides.addFolder(url, folder)
@@ -54,14 +54,13 @@ async function compareSides(
 
   const surveyOf = (side: Side): Promise<Survey> => {
     const manifests = given.flatMap((both) => both[side])
-    const objects = manifests.map(({ object }) => object)
     const workshop = sides.workshop(side, usual)
-    return survey(manifests, { reader: ARGO_CD.reader(objects, flags), studio, workshop, renderAll: false })
+    return survey(manifests, { dialect: EVERY_DIALECT, options: flags, studio, workshop, renderAll: false })
   }
   const [base, head] = await Promise.all([surveyOf('base'), surveyOf('head')])
   if (base.applications.length + head.applications.length === 0) {
     warn(head.warnings)
-    throw new Failure(`no ${ARGO_CD.noun} was found in ${paths.join(', ')}`)
+    throw new Failure(`no ${ANY_NOUN} was found in ${paths.join(', ')}`)
   }
 
   const comparison = await compare(base.applications, head.applications)

@@ -1,18 +1,18 @@
 // What `render` and `diff` share.
 import { Failure } from '../delivery/failure.ts'
 import type { ReaderOptions } from '../preview/dialect.ts'
+import { EVERY_DIALECT } from '../preview/dialects.ts'
 import type { StudioOptions } from '../preview/studio.ts'
 import { createLog, LOG_LEVELS } from '../system/log.ts'
 import type { OutputFlags, SourceFlags } from './flags.ts'
 import { say } from './output.ts'
 
 export interface PreviewFlags extends ReaderOptions, SourceFlags, OutputFlags {
-  repo?: [url: string, folder: string][]
   kubeVersion?: string
   apiVersions?: string[]
 }
 
-export function studioOptions(flags: PreviewFlags): Pick<StudioOptions, 'capabilities' | 'log'> {
+export function studioOptions(flags: PreviewFlags): Omit<StudioOptions, 'watchClock'> {
   const { kubeVersion = '', apiVersions = [] } = flags
   const asked = process.env.LADING_LOG || 'silent'
   const level = LOG_LEVELS.find((name) => name === asked)
@@ -20,6 +20,7 @@ export function studioOptions(flags: PreviewFlags): Pick<StudioOptions, 'capabil
   const isGiven = kubeVersion !== '' || apiVersions.length > 0
   return {
     capabilities: isGiven ? { kubeVersion, apiVersions: apiVersions.toSorted() } : undefined,
+    telltales: EVERY_DIALECT.telltales,
     log: createLog(level),
   }
 }

@@ -3,7 +3,7 @@ import { inTurn } from '../engine/render-turns.ts'
 import { mask } from '../manifest/mask.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { toYaml } from '../manifest/yaml.ts'
-import { ARGO_CD } from '../preview/argocd.ts'
+import { ANY_NOUN, EVERY_DIALECT } from '../preview/dialects.ts'
 import { delivered, Studio } from '../preview/studio.ts'
 import { type Application, asFailure, survey, warningsAbout } from '../preview/survey.ts'
 import { findIneffectiveOverrides } from '../render/overrides/overrides.ts'
@@ -19,16 +19,18 @@ interface RenderFlags extends PreviewFlags {
 
 export async function render(paths: string[], flags: RenderFlags): Promise<void> {
   const given = await readManifests(paths)
-  const reader = ARGO_CD.reader(
-    given.map(({ object }) => object),
-    flags,
-  )
-  const studio = new Studio({ ...studioOptions(flags), telltales: ARGO_CD.telltales, watchClock: false })
+  const studio = new Studio({ ...studioOptions(flags), watchClock: false })
 
   await withWorkshop(flags, flags.repo ?? [], async (workshop) => {
-    const { applications, warnings } = await survey(given, { reader, studio, workshop, renderAll: true })
+    const { applications, warnings } = await survey(given, {
+      dialect: EVERY_DIALECT,
+      options: flags,
+      studio,
+      workshop,
+      renderAll: true,
+    })
     warn([...warnings, ...applications.flatMap(warningsAbout)])
-    if (applications.length === 0) throw new Failure(`no ${ARGO_CD.noun} was found in ${paths.join(', ')}`)
+    if (applications.length === 0) throw new Failure(`no ${ANY_NOUN} was found in ${paths.join(', ')}`)
 
     const failed = applications.filter(({ failure }) => failure)
     for (const { title, failure } of failed) say(`error: ${title}: ${failure?.message}`)

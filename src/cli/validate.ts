@@ -1,4 +1,4 @@
-import { ARGO_CD } from '../preview/argocd.ts'
+import { ANY_NOUN, EVERY_DIALECT } from '../preview/dialects.ts'
 import { validateFile, type Verdict } from '../preview/validate.ts'
 import type { OutputFlags } from './flags.ts'
 import { looseFiles } from './loose-files.ts'
@@ -13,7 +13,7 @@ const LEVELS = [
 
 export async function validate(paths: string[], flags: OutputFlags): Promise<void> {
   const resources: Verdict[] = []
-  for await (const file of looseFiles(paths)) resources.push(...(await validateFile(file, ARGO_CD)))
+  for await (const file of looseFiles(paths)) resources.push(...(await validateFile(file, EVERY_DIALECT)))
   if (!printData({ resources }, flags.output)) resources.forEach(printVerdict)
 
   const [errors = 0, unsupported, warnings = 0] = LEVELS.map(
@@ -21,7 +21,7 @@ export async function validate(paths: string[], flags: OutputFlags): Promise<voi
   )
   say(
     resources.length === 0
-      ? `warning: no ${ARGO_CD.noun} or related resource was found in ${paths.join(', ')}`
+      ? `warning: no ${ANY_NOUN}, and no related resource, was found in ${paths.join(', ')}`
       : `${counted(resources.length, 'resource')}: ${counted(errors, 'error')}, ${unsupported} unsupported, ${counted(warnings, 'warning')}.`,
   )
   if (errors > 0) process.exitCode = 1

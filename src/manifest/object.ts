@@ -81,9 +81,14 @@ export function describe(subject: KubeObject | ObjectRef): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name}`
 }
 
+/** An id has no version, so neither has this. */
+export function refFromId(id: ObjectId): ObjectRef {
+  const [group = '', kind = '', namespace = '', ...name] = id.split('/')
+  return { apiVersion: apiVersionOf(group, ''), kind, namespace, name: name.join('/') }
+}
+
 export function describeId(id: ObjectId): string {
-  const [, kind = '', namespace = '', ...name] = id.split('/')
-  return describe({ apiVersion: '', kind, namespace, name: name.join('/') })
+  return describe(refFromId(id))
 }
 
 export function isCrd(kind: KindRef): boolean {

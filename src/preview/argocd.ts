@@ -11,24 +11,31 @@ import { idOf, refOf } from '../manifest/object.ts'
 import type { PreviewDialect } from './dialect.ts'
 
 export const ARGO_CD: PreviewDialect = {
-  noun: 'Application',
+  nouns: ['Application'],
   // The API group itself, and not the end of an annotation's name.
-  telltales: [/(?<![\w.-])argoproj\.io\b/, /\bApplication(?:Set)?\b/],
+  telltales: [[/(?<![\w.-])argoproj\.io\b/, /\bApplication(?:Set)?\b/]],
   validate: validateResource,
-  reader(given, options) {
+  reader(given, options, sources) {
     const configuration = offlineConfiguration(given, options)
     return {
       warnings: configuration.settings.problems,
+      sources,
+      learn() {},
+      declares: isApplication,
       isUnfollowed: isUnsupportedKind,
-      declared(object) {
-        if (!isApplication(object)) return undefined
+      async translate({ object }) {
         const { delivery, gaps } = translateOffline(object, configuration)
         const { namespace = options.namespace ?? 'argocd', finalizers } = object.metadata
+        const deletes = Array.isArray(finalizers) && finalizers.some(isCascadeFinalizer)
+        const because = deletes
+          ? "the application's finalizer cascades"
+          : 'the application has no finalizer that cascades'
         return {
           id: idOf({ ...refOf(object), namespace }),
           delivery,
           cluster: clusterNamedBy(object),
-          cascades: Array.isArray(finalizers) && finalizers.some(isCascadeFinalizer),
+          removal: { deletes, because },
+          lends: false,
           warnings: gaps.map(describeGap),
         }
       },

@@ -1,7 +1,7 @@
-import { isNamespace } from '../manifest/object.ts'
-import { isVitalNamespace } from '../plan/removal.ts'
 // What would become of an object that is no longer rendered.
 import type { Desired } from '../delivery/comparison.ts'
+import { isNamespace } from '../manifest/object.ts'
+import { isVitalNamespace } from '../plan/removal.ts'
 import type { Declared } from './dialect.ts'
 
 /** For an application that stays. `isEmptied` if it now delivers nothing. */
@@ -20,14 +20,14 @@ export function fateWhenDropped(desired: Desired, { delivery }: Declared, isEmpt
 }
 
 /** For an application that is itself removed. */
-export function fateWhenRemoved(desired: Desired, { delivery, cascades }: Declared): string {
+export function fateWhenRemoved(desired: Desired, { delivery, removal }: Declared): string {
   const { onCascade } = { ...delivery.options, ...desired.hints.options }
   const certain = fateWhateverThePolicy(desired)
   if (certain) return certain
-  if (!cascades) return 'it stays in the cluster, unmanaged: the application has no finalizer that cascades'
+  if (!removal.deletes) return `it stays in the cluster, unmanaged: ${removal.because}`
   if (onCascade === 'keep') return 'it stays in the cluster: it is marked to be kept'
   if (onCascade === 'confirm') return 'it is deleted only once its deletion is confirmed'
-  return `the application's finalizer cascades: deleting the application DELETES it${proviso(desired)}`
+  return `${removal.because}: deleting the application DELETES it${proviso(desired)}`
 }
 
 function fateWhateverThePolicy({ hints, object }: Desired): string | undefined {

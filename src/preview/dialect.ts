@@ -1,15 +1,18 @@
 // What previews need to know of a product. Nothing else in this folder knows its names, except its adapter.
 import type { Delivery } from '../delivery/delivery.ts'
+import type { Remark } from '../dialects/validation/remark.ts'
+import type { Workshop } from '../engine/prepare.ts'
 import type { JsonMap } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
+import type { Readiness } from './walk.ts'
 
 export interface PreviewDialect {
   /** For messages, such as `Application`. */
-  noun: string
-  /** The files of a render that gives any of its resources match all of these, between them. */
-  telltales: RegExp[]
+  nouns: string[]
+  /** The files of a render that gives any of its resources match all of one of these lists, between them. */
+  telltales: RegExp[][]
   /** `given` may hold settings and logins. */
-  reader(given: KubeObject[], options: ReaderOptions): Reader
+  reader(given: KubeObject[], options: ReaderOptions, sources: Workshop['sources']): Reader
   /** Undefined for a document that is none of its business. `isPatch` if it is known to be only a part. */
   validate(document: JsonMap, isPatch: boolean): Promise<Remark[] | undefined>
 }
@@ -17,29 +20,36 @@ export interface PreviewDialect {
 export interface ReaderOptions {
   namespace?: string
   kustomizeBuildOptions?: string
+  repo?: [url: string, folder: string][]
+  featureGates?: Record<string, boolean>
+}
+
+/** An object, and the files and parents that lead to it. Those that belong together have origins that start alike. */
+export interface Found {
+  object: KubeObject
+  origin: string
 }
 
 export interface Reader {
   /** What is wrong with the settings. */
   warnings: string[]
-  /** Undefined for an object that delivers nothing. */
-  declared(object: KubeObject): Declared | undefined
+  /** As given, and with the sources that its own resources declare besides. */
+  sources: Workshop['sources']
+  /** Takes note of an object that its resources may refer to. */
+  learn(found: Found): void
+  declares(object: KubeObject): boolean
+  /** By what has been learned so far. */
+  translate(found: Found): Promise<Declared>
   /** It leads to more objects, in a way that cannot be followed. */
   isUnfollowed(object: KubeObject): boolean
 }
 
-export interface Declared {
-  /** The same whether or not the resource names its default namespace. */
-  id: string
+export interface Declared extends Readiness {
   delivery: Delivery
   cluster: string
-  /** Deleting the resource deletes its objects. */
-  cascades: boolean
+  /** Why deleting the resource deletes its objects, or why it does not. */
+  removal: { deletes: boolean; because: string }
+  /** Others may refer to its objects, so it is rendered even where it has not changed. */
+  lends: boolean
   warnings: string[]
-}
-
-export interface Remark {
-  level: 'errors' | 'unsupported' | 'warnings'
-  path: (string | number)[]
-  message: string
 }

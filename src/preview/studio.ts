@@ -18,7 +18,7 @@ import { KeyedFiles, Telltales } from './telltales.ts'
 
 export interface StudioOptions {
   capabilities?: Capabilities
-  telltales: RegExp[]
+  telltales: RegExp[][]
   /** Also finds the fields that depend on the second, which takes one for a chart that reads the clock. */
   watchClock: boolean
   log: Log

@@ -1,11 +1,13 @@
 // Finds every application that some resources lead to, through apps of apps.
+import { posix, resolve } from 'node:path'
 import { Failure } from '../delivery/failure.ts'
-import type { Workshop } from '../engine/prepare.ts'
+import type { Prepared, Workshop } from '../engine/prepare.ts'
 import { digestOf } from '../manifest/json.ts'
 import type { Manifest } from '../manifest/manifests.ts'
 import type { KubeObject } from '../manifest/object.ts'
-import type { Declared, Reader } from './dialect.ts'
+import type { Declared, Found, PreviewDialect, ReaderOptions } from './dialect.ts'
 import { delivered, type Draft, type Studio } from './studio.ts'
+import { walk } from './walk.ts'
 
 export interface Application extends Declared {
   object: KubeObject
@@ -27,71 +29,116 @@ export interface Survey {
 }
 
 export interface Surveyor {
-  reader: Reader
+  dialect: PreviewDialect
+  options: ReaderOptions
   studio: Studio
   workshop: Workshop
   /** Otherwise only those that may have children are rendered. */
   renderAll: boolean
 }
 
-interface Sighting {
-  object: KubeObject
+interface Sighting extends Found {
   where: string
-  origin: string
   parent?: Application
 }
 
-/** A chart that names its child after itself would never repeat. */
-const DEEPEST = 100
-
 /** A failure stays with its application, and stops no other. */
 export async function survey(given: Manifest[], surveyor: Surveyor): Promise<Survey> {
-  const { reader } = surveyor
+  const first = await surveyFrom(given, surveyor)
+  // A bootstrapped folder delivers its own resources, perhaps patched. They then count only as delivered.
+  const superseded = new Set(
+    first.applications.filter((each) => isSuperseded(each, first)).map(({ object }) => object),
+  )
+  return superseded.size === 0
+    ? first
+    : surveyFrom(
+        given.filter(({ object }) => !superseded.has(object)),
+        surveyor,
+      )
+}
+
+function isSuperseded(written: Application, { applications }: Survey): boolean {
+  if (written.parent) return false
+  const file = resolve(written.origins[0] ?? '')
+  const holdsFile = ({ request }: Prepared): boolean =>
+    file.includes(posix.join('/', request.recipe.path, '/'))
+  const descends = ({ parent }: Application): boolean =>
+    parent === written || (parent !== undefined && descends(parent))
+  return applications.some(
+    (other) =>
+      other.id === written.id &&
+      other.lends &&
+      !descends(other) &&
+      other.parent?.draft?.parts.some(holdsFile),
+  )
+}
+
+async function surveyFrom(given: Manifest[], surveyor: Surveyor): Promise<Survey> {
+  const { dialect, options } = surveyor
+  const reader = dialect.reader(
+    given.map(({ object }) => object),
+    options,
+    surveyor.workshop.sources,
+  )
+  const workshop = { ...surveyor.workshop, sources: reader.sources }
   const known = new Map<string, Application>()
-  const titles = new Map<string, string>()
+  const namesakes = new Map<string, Application>()
   const warnings = [...reader.warnings]
 
-  const admit = ({ object, where, origin, parent }: Sighting): Application[] => {
-    const title = `${object.kind} ${object.metadata.name} (${where})`
-    if (reader.isUnfollowed(object)) warnings.push(`${title} is not followed: its kind is not supported yet`)
-    const declared = reader.declared(object)
-    if (!declared) return []
+  const titleOf = ({ object, where }: Sighting): string => `${object.kind} ${object.metadata.name} (${where})`
+  const sift = (sightings: Sighting[]): Sighting[] => {
+    for (const sighting of sightings) {
+      reader.learn(sighting)
+      if (reader.isUnfollowed(sighting.object))
+        warnings.push(`${titleOf(sighting)} is not followed: its kind is not supported yet`)
+    }
+    return sightings.filter(({ object }) => reader.declares(object))
+  }
+  const admit = (sighting: Sighting, declared: Declared): Application | undefined => {
+    const { object, origin, parent } = sighting
+    const { id, delivery } = declared
     // This ends cycles. One name with another spec may be meant for another cluster, so it is kept.
-    const key = digestOf([declared.id, object.spec])
+    const key = digestOf([id, object.spec, delivery.inputs, delivery.rules.version])
     known.get(key)?.origins.push(origin)
-    if (known.has(key)) return []
+    if (known.has(key)) return undefined
 
-    const namesake = titles.get(declared.id)
-    if (namesake) warnings.push(`${title} has the name of ${namesake} and another spec. Both are used`)
+    const title = titleOf(sighting)
+    const namesake = namesakes.get(id)
+    if (namesake) warnings.push(`${title} has the name of ${namesake.title} and another spec. Both are used`)
     const application = { ...declared, object, title, origins: [origin], parent }
-    titles.set(declared.id, title)
+    namesakes.set(id, application)
     known.set(key, application)
-    return [application]
+    return application
   }
 
-  let level = given.flatMap(({ object, file, line }) =>
-    admit({ object, where: `${file}:${line}`, origin: file }),
+  await walk(
+    sift(given.map(({ object, file, line }) => ({ object, where: `${file}:${line}`, origin: file }))),
+    {
+      describe: titleOf,
+      translate: (sighting) => reader.translate(sighting),
+      async visit(sighting, declared) {
+        const application = admit(sighting, declared)
+        return application ? sift(await childrenOf(application, { ...surveyor, workshop })) : []
+      },
+    },
   )
-  for (let depth = 1; level.length > 0; depth++) {
-    if (depth > DEEPEST)
-      throw new Failure(`${level[0]?.title} is more than ${DEEPEST} levels deep, which is the limit`)
-    const sightings = await Promise.all(level.map((application) => visit(application, surveyor)))
-    level = sightings.flat().flatMap(admit)
-  }
   return { applications: [...known.values()], warnings }
 }
 
-async function visit(parent: Application, { studio, workshop, renderAll }: Surveyor): Promise<Sighting[]> {
+async function childrenOf(
+  parent: Application,
+  { studio, workshop, renderAll }: Surveyor,
+): Promise<Sighting[]> {
   try {
     const draft = await studio.draft(parent.delivery, workshop)
     parent.draft = draft
-    if (!renderAll && !(await draft.mayLeadOn())) return []
+    if (!renderAll && !parent.lends && !(await draft.mayLeadOn())) return []
     const manifests = (await draft.render()).flatMap((generation) => generation.manifests)
     return delivered(parent.delivery, manifests).map(({ object, file }) => ({
       object,
       parent,
       where: `${file}, from ${parent.object.metadata.name}`,
-      origin: `${parent.id}:${file}`,
+      origin: `${parent.origins[0]}:${parent.id}:${file}`,
     }))
   } catch (error) {
     parent.failure = asFailure(error)

@@ -42,15 +42,17 @@ export class KeyedFiles {
 }
 
 export class Telltales {
+  readonly #sets: RegExp[][]
   readonly #patterns: RegExp[]
   readonly #byDigest = new Map<string, Promise<RegExp[]>>()
   readonly #inTurn = pLimit(READ_AT_ONCE)
 
-  constructor(patterns: RegExp[]) {
-    this.#patterns = patterns
+  constructor(sets: RegExp[][]) {
+    this.#sets = sets
+    this.#patterns = sets.flat()
   }
 
-  /** Whether every pattern is in one of the files or in the render's options. */
+  /** Whether every pattern of some set is in one of the files or in the render's options. */
   async areIn({ files }: KeyedFiles, options: string): Promise<boolean> {
     const inFiles = await Promise.all(
       [...files].map(([digest, read]) => {
@@ -59,7 +61,8 @@ export class Telltales {
         return found
       }),
     )
-    return new Set([...inFiles.flat(), ...this.#inText(options)]).size === this.#patterns.length
+    const found = new Set([...inFiles.flat(), ...this.#inText(options)])
+    return this.#sets.some((set) => set.every((pattern) => found.has(pattern)))
   }
 
   #inFile(content: Buffer): RegExp[] {

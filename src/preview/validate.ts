@@ -1,7 +1,8 @@
 // What is wrong with the resources in one file, read by itself.
+import type { Remark } from '../dialects/validation/remark.ts'
 import { isMap, type Json, type JsonMap, textAt } from '../manifest/json.ts'
 import { ManifestError, parseYaml, type YamlDocument } from '../manifest/yaml.ts'
-import type { PreviewDialect, Remark } from './dialect.ts'
+import type { PreviewDialect } from './dialect.ts'
 
 export interface FileToValidate {
   file: string

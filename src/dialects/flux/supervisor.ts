@@ -1,17 +1,18 @@
 // Runs the Flux dialect whenever it can and may run. Whatever keeps it from running stops no other dialect.
-import { Failure, messageOf, sourceError } from '../../delivery/failure.ts'
+import { messageOf, sourceError } from '../../delivery/failure.ts'
 import type { Dialect, Wake } from '../../engine/dialect.ts'
 import type { Workshop } from '../../engine/prepare.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
-import { groupKindOf } from '../../manifest/object.ts'
+import { refFromId } from '../../manifest/object.ts'
 import { backoff } from '../../system/async.ts'
 import { findRivals, RivalWatch } from '../rivals.ts'
 import { type Gate, YieldingDialect } from '../yielding.ts'
 import type { FluxContext } from './context.ts'
+import { accessTo } from './destination.ts'
 import { type RunningFlux, startFlux } from './flux.ts'
 import { installFluxCrds } from './install.ts'
-import { FLUX_KINDS, HELM_RELEASES, KUSTOMIZATIONS } from './kinds.ts'
+import { FLUX_KINDS, isFluxDelivery } from './kinds.ts'
 import { fluxRivals } from './rival.ts'
 
 type Given = Omit<FluxContext, 'objects' | 'writer'>
@@ -21,12 +22,12 @@ const HOW_TO_OPT_OUT = 'If you have no use for them, run with --flux-namespaces 
 const LONGEST_RETRY_MS = 60_000
 
 export class FluxSupervisor {
-  /** These outlast each run, and pass on to the one under way. */
-  readonly dialects: Dialect[]
+  /** It outlasts each run, and passes on to the dialects of the one under way. */
+  readonly dialect: Dialect
   readonly sources: Workshop['sources']
   readonly #given: Given
   readonly #plain: Workshop['sources']
-  readonly #listeners: (() => void)[] = []
+  #onChange = (): void => {}
   #wake: Wake = () => {}
   #watch: RivalWatch | undefined
   #running: RunningFlux | undefined
@@ -47,16 +48,14 @@ export class FluxSupervisor {
           : (this.#running?.sources ?? sources).snapshot(source, ...rest),
     }
     const gate: Gate = {
-      start: async (onChange) => void this.#listeners.push(onChange),
+      start: async (onChange) => void (this.#onChange = onChange),
       stop: () => Promise.resolve(),
       obstacle: async () => this.#obstacle ?? (await this.#watch?.current()),
     }
-    this.dialects = [KUSTOMIZATIONS, HELM_RELEASES].map(
-      (kind) => new YieldingDialect(this.#relay(groupKindOf(kind)), gate),
-    )
+    this.dialect = new YieldingDialect(this.#relay(), gate)
   }
 
-  /** Call it once the engine has started the dialects. Resolves after the first attempt, however that ends. */
+  /** Call it once the engine has started the dialect. Resolves after the first attempt, however that ends. */
   start(): Promise<void> {
     return this.#reconsider()
   }
@@ -69,27 +68,24 @@ export class FluxSupervisor {
     await this.#halt('it is stopping')
   }
 
-  #relay(kind: string): Dialect {
+  #relay(): Dialect {
     const { namespaces } = this.#given.options
-    // Each dialect serves one kind, in any namespace that the globs allow.
-    const sample = `${kind}/${namespaces[0]?.replaceAll(/[*?]/g, 'a')}/a`
-    const current = (id = sample): Dialect | undefined =>
-      this.#running?.dialects.find((dialect) => dialect.serves(id))
+    const current = (): Dialect[] => this.#running?.dialects ?? []
     return {
-      get hookFinalizer() {
-        return current()?.hookFinalizer ?? ''
-      },
+      hookFinalizer: '',
+      access: accessTo,
       start: async (wake) => void (this.#wake = wake),
       stop: () => Promise.resolve(),
       serves: (id) =>
-        id.startsWith(`${kind}/`) && namespaces.some((glob) => matchesGlob(glob, id.split('/')[2] ?? '')),
-      assignment: async (id) => (this.#obstacle ? undefined : current(id)?.assignment(id)) ?? 'paused',
-      claimant: (object) => current()?.claimant(object),
-      access(server) {
-        const dialect = current()
-        if (!dialect) throw new Failure(`Lading is ${NOT_ACTING}`)
-        return dialect.access(server)
-      },
+        isFluxDelivery(refFromId(id)) &&
+        namespaces.some((glob) => matchesGlob(glob, refFromId(id).namespace)),
+      assignment: async (id) =>
+        (this.#obstacle ? undefined : current().find((dialect) => dialect.serves(id)))?.assignment(id) ??
+        'paused',
+      claimant: (object) =>
+        current()
+          .map((dialect) => dialect.claimant(object))
+          .find(Boolean),
     }
   }
 
@@ -127,7 +123,7 @@ export class FluxSupervisor {
     )
     if (this.#said) log.info("acting on Flux's resources")
     this.#said = this.#obstacle = undefined
-    for (const listener of this.#listeners) listener()
+    this.#onChange()
   }
 
   async #fail(error: unknown): Promise<void> {
@@ -152,7 +148,7 @@ export class FluxSupervisor {
     const running = this.#running
     this.#obstacle = reason
     if (!running) return
-    for (const listener of this.#listeners) listener()
+    this.#onChange()
     this.#running = undefined
     await Promise.all([...running.dialects.map((dialect) => dialect.stop()), running.stop()])
   }
