@@ -12,6 +12,7 @@ const ORDER = [
   'kube',
   'oci',
   'source',
+  'sops',
   'render',
   'health',
   'diagnose',

@@ -6,6 +6,8 @@ export interface FluxFlags {
   fluxNamespaces?: string[]
   crossNamespaceRefs?: boolean
   remoteBases?: boolean
+  sopsAgeSecret?: FluxOptions['sopsAgeSecret']
+  sopsOwnIdentity?: boolean
   defaultServiceAccount?: string
   featureGates?: Record<string, boolean>
   credentialCommand?: string[]
@@ -20,6 +22,12 @@ export function fluxOptions(command: Command): Command {
     )
     .option('--no-cross-namespace-refs', 'refuse a Flux resource a source in another namespace')
     .option('--no-remote-bases', 'refuse a Kustomization remote bases')
+    .option(
+      '--sops-age-secret <namespace/name>',
+      'the age keys for a Kustomization that names none',
+      secretName,
+    )
+    .option('--sops-own-identity', "let any Kustomization decrypt with Lading's own cloud identity")
     .option('--default-service-account <name>', 'the account to act as for a Flux resource that names none')
     .option('--feature-gates <name=bool,…>', "Flux's feature gates", gates)
 }
@@ -29,6 +37,8 @@ export function toFluxOptions(flags: FluxFlags): FluxOptions {
     namespaces: flags.fluxNamespaces ?? DEFAULT_OPTIONS.namespaces,
     noCrossNamespaceRefs: flags.crossNamespaceRefs === false,
     noRemoteBases: flags.remoteBases === false,
+    sopsAgeSecret: flags.sopsAgeSecret,
+    sopsOwnIdentity: flags.sopsOwnIdentity,
     defaultServiceAccount: flags.defaultServiceAccount,
     featureGates: flags.featureGates ?? {},
     credentialCommands: flags.credentialCommand ?? [],
@@ -40,6 +50,13 @@ function list(text: string): string[] {
     .split(',')
     .map((item) => item.trim())
     .filter(Boolean)
+}
+
+function secretName(text: string): FluxOptions['sopsAgeSecret'] {
+  const [, namespace, name] = /^([a-z\d-]+)\/([a-z\d][a-z\d.-]*)$/.exec(text) ?? []
+  if (!namespace || !name)
+    throw new InvalidArgumentError('Write it as namespace/name, such as flux-system/sops-age.')
+  return { namespace, name }
 }
 
 function gates(text: string, earlier: Record<string, boolean> = {}): Record<string, boolean> {

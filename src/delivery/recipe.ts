@@ -95,6 +95,8 @@ export interface KustomizeOptions {
   namespace?: string
   /** As `kustomize edit set image` takes them: `name:tag`, `name@digest`, `old=new:tag`. */
   images?: string[]
+  /** Each changes only what it gives in the entry of its name, except that a tag and a digest change as a pair. */
+  imageChanges?: { name: string; newName?: string; newTag?: string; digest?: string }[]
   replicas?: { name: string; count: number }[]
   commonLabels?: Labels
   labelWithoutSelector?: boolean
@@ -105,10 +107,20 @@ export interface KustomizeOptions {
   patches?: JsonMap[]
   components?: string[]
   ignoreMissingComponents?: boolean
+  buildMetadata?: string[]
+  /**
+   * The top kustomization is written anew: from the folder's YAML files if it has none, and otherwise from
+   * those of its fields that Kustomize knows. It may then be empty.
+   */
+  generate?: boolean
+  /** Why nothing may be fetched from elsewhere. It completes a message. */
+  remotesRefused?: string
   /** Lets a kustomization read files outside its own folder, though never outside the tree. */
   loadFromAnywhere?: boolean
   /** Allows `helmCharts`. */
   enableHelm?: boolean
+  /** What to say when they are not allowed, if no setting would allow them. */
+  chartsRefused?: string
   /** For those charts, these replace what the cluster reports. */
   kubeVersion?: string
   apiVersions?: string[]

@@ -3,10 +3,11 @@ import type { Input } from './delivery.ts'
 import type { Health } from './health.ts'
 import type { Phase, SyncOptions } from './operation.ts'
 import type { Recipe } from './recipe.ts'
+import type { RenderHooks } from './render-hooks.ts'
 import type { Keyring, Snapshot } from './source.ts'
 
 /** The questions that only a dialect can answer, since they rest on its files, annotations and settings. */
-export interface Rules {
+export interface Rules extends RenderHooks {
   /** Changes whenever any answer below might. */
   version: string
   keyring: Keyring
@@ -29,6 +30,8 @@ export interface Rules {
   reportsOrphan?: (ref: ObjectRef) => boolean
   /** The field managers under which the dialect's own controller applied this live object. */
   formerManagers: (live: KubeObject) => string[]
+  /** What lets one object be deleted and created again, for messages. Left out, the sync option. */
+  forceMark?: string
   /** Holds a running hook, so that it cannot vanish before its result is read. */
   hookFinalizer: string
 }
@@ -57,8 +60,20 @@ export interface Claim {
 export interface Hints {
   wave: number
   hook?: Hook
+  /** Its turn within its wave, from zero, in place of the usual order of kinds. */
+  batch?: number
   /** Never applied. */
   skip?: boolean
+  /** Why, if that is not what its author asked for. */
+  whySkipped?: string
+  /** In the source: it is created, and never changed. */
+  createOnly?: boolean
+  /** On a live object: it is not changed. */
+  frozen?: boolean
+  /** What kubectl has added to it is drift too. */
+  undoesAdditions?: boolean
+  /** Kubernetes deletes it once it has run, so it is not healed. */
+  expires?: boolean
   /** Applied but not owned, and so never deleted. */
   unowned?: boolean
   /** It has some tool's marker against being deleted. */

@@ -38,11 +38,12 @@ export function prepareInputs(
     fetched.flatMap(({ input, snapshot }) => (input.name ? [[input.name, snapshot.tree] as const] : [])),
   )
   const fetch: Surroundings['fetch'] = (source) => sources.snapshot(source, rules.keyring, { since, signal })
+  const hooks = { version: rules.version, openFile: rules.openFile, finishObject: rules.finishObject }
 
   return Promise.all(
     fetched.map(async ({ input, snapshot }) => {
       const recipe = await rules.recipeOf(input, snapshot)
-      const request = recipe && { tree: snapshot.tree, recipe, capabilities, named, fetch, plugins }
+      const request = recipe && { tree: snapshot.tree, recipe, capabilities, named, fetch, plugins, hooks }
       return request && { request, render: await prepareRender(request), revision: snapshot.revision }
     }),
   )

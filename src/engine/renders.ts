@@ -7,7 +7,7 @@ import { digestOf } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { type Placement, toWanted, type Wanted } from '../plan/desired.ts'
 import { type Lookup, stillTrue } from '../render/lookup.ts'
-import type { RenderRequest } from '../render/render.ts'
+import { type RenderRequest, warningsOf } from '../render/render.ts'
 import { type Generation, renderSteadily } from '../render/steady.ts'
 import { withGeneratedPaths } from '../render/varying.ts'
 import { unlessAborted } from '../system/async.ts'
@@ -94,6 +94,8 @@ export class Renders {
     const key = digestOf([
       specs,
       snapshots.map(({ revision }) => revision),
+      // An artifact's content can change under the same revision.
+      inputs.map(({ source }) => source.type === 'artifact' && source.digest),
       destination,
       rules.version,
       release,
@@ -174,10 +176,16 @@ export class Renders {
     held: () => Promise<Held>,
     { delivery, target, signal, startedAt }: Job,
   ): Promise<Part> {
-    const { tool, inputKey, mayVary, warnings = [] } = render
+    const { tool, inputKey, mayVary } = render
     const cacheKey = digestOf([render.cacheKey, delivery.release?.token, target.lookup !== undefined])
     const epoch = mayVary ? (this.#generated?.epoch ?? 0) : undefined
-    const part = (generation: Generation): Part => ({ tool, request, generation, warnings, epoch })
+    const part = (generation: Generation): Part => ({
+      tool,
+      request,
+      generation,
+      warnings: warningsOf(render, generation.manifests),
+      epoch,
+    })
     const serves = async (generation: Generation): Promise<boolean> =>
       delivery.refresh !== 'hard' &&
       generation.cacheKey === cacheKey &&

@@ -42,6 +42,15 @@ export function foldStringData(object: KubeObject): KubeObject {
   return { ...secret, data: { ...data, ...Object.fromEntries(encoded) } }
 }
 
+/** What a Secret or a ConfigMap holds as text. One that is read from a file may still have `stringData`. */
+export function textValuesOf(object: KubeObject): Record<string, string> {
+  const { data } = foldStringData(object)
+  const decode = (text = ''): string => (isSecret(object) ? Buffer.from(text, 'base64').toString() : text)
+  return Object.fromEntries(
+    Object.keys(isMap(data) ? data : {}).map((key) => [key, decode(textAt(data, key))]),
+  )
+}
+
 /** The images of every container described in an object, whatever its kind. */
 export function containerImages(value: Json | undefined): string[] {
   if (typeof value !== 'object' || value === null) return []

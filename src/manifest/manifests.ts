@@ -8,6 +8,10 @@ export interface Manifest {
   object: KubeObject
   file: string
   line: number
+  /** Values in it that were decrypted or taken from a Secret, and must never be shown. */
+  secrets?: string[]
+  /** What the user should know of how it was made. */
+  warnings?: string[]
 }
 
 /** The objects in a YAML or JSON stream, with lists flattened. */

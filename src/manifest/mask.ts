@@ -1,5 +1,5 @@
 // The one place that knows what of an object must never be shown.
-import { dig, isMap, type Json, longDigits, sameJson } from './json.ts'
+import { dig, isMap, type Json, type JsonMap, longDigits, sameJson } from './json.ts'
 import { isSecret, type KubeObject, withAnnotations } from './object.ts'
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
@@ -11,8 +11,23 @@ const PUBLIC_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'type', 'immuta
 /** Replacing every `1` or `no` would garble a message and hide nothing worth hiding. */
 const SHORTEST_SCRUBBED = 3
 
-/** Hides a Secret's values. Given its earlier state, says which of them changed, and nothing more. */
-export function mask(object: KubeObject, before?: KubeObject): KubeObject {
+/** A symbol follows an object through every copy that is made of it, and never into JSON or YAML. */
+const SECRETS = Symbol('secrets')
+
+/** Names values in an object of any kind that `mask` and `scrub` are to treat as a Secret's. */
+export function withSecrets(object: KubeObject, values: string[] = []): KubeObject {
+  return values.length > 0
+    ? { ...object, [SECRETS]: [...new Set([...secretsOf(object), ...values])] }
+    : object
+}
+
+export function secretsOf(object: KubeObject | undefined): string[] {
+  return (object as { [SECRETS]?: string[] } | undefined)?.[SECRETS] ?? []
+}
+
+/** Hides a Secret's values, and the named ones. Given its earlier state, says which changed, and nothing more. */
+export function mask(whole: KubeObject, before?: KubeObject): KubeObject {
+  const object = withoutNamedSecrets(whole, before)
   if (!isSecret(object)) return object
   // Tools keep copies of the whole object in annotations.
   const copies = Object.entries(object.metadata.annotations ?? {}).filter(
@@ -35,20 +50,37 @@ export function mask(object: KubeObject, before?: KubeObject): KubeObject {
   return masked
 }
 
-/** Takes the values of these Secrets, plain or in base64, out of what a server or a program said. */
+/** Takes the values of these Secrets, and those named in other objects, out of what a server or a program said. */
 export function scrub(text: string, objects: (KubeObject | undefined)[]): string {
   const values = objects
     .filter((object) => object !== undefined)
     .filter(isSecret)
     .flatMap((secret) => secretFields(secret).flatMap((field) => scalarsIn(secret[field])))
+  return scrubValues(text, [...values, ...objects.flatMap(secretsOf)])
+}
+
+/** Takes these values out, plain, quoted or in base64. */
+export function scrubValues(text: string, secrets: string[]): string {
+  return cover(text, spellingsOf(secrets))
+}
+
+function spellingsOf(secrets: string[]): string[] {
+  return secrets
     .flatMap((value) => [
       value,
       Buffer.from(value).toString('base64'),
       Buffer.from(value, 'base64').toString(),
     ])
-    .flatMap((value) => [value, value.trim(), JSON.stringify(value).slice(1, -1)])
+    .flatMap((value) => {
+      const quoted = JSON.stringify(value).slice(1, -1)
+      const asGoQuotes = quoted.replace(/[<>&]/g, (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`)
+      return [value, value.trim(), quoted, asGoQuotes]
+    })
     .filter((value) => value.length >= SHORTEST_SCRUBBED)
+}
 
+function cover(text: string, values: string[]): string {
+  if (!values.some((value) => text.includes(value))) return text
   // Marking first, and replacing after, leaves no part of values that overlap.
   const covered = new Uint8Array(text.length)
   for (const value of new Set(values)) {
@@ -62,11 +94,39 @@ export function scrub(text: string, objects: (KubeObject | undefined)[]): string
   })
 }
 
+/** What makes it this object is left: that is in every list of what was delivered. */
+function withoutNamedSecrets(object: KubeObject, before: KubeObject | undefined): KubeObject {
+  const values = spellingsOf(secretsOf(object))
+  if (values.length === 0) return object
+  const hide = (value: Json | undefined, earlier: Json | undefined): Json | undefined => {
+    if (Array.isArray(value)) return value.map((item, index) => hide(item, dig(earlier, index)) ?? null)
+    if (isMap(value)) {
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [cover(key, values), hide(item, dig(earlier, key))]),
+      )
+    }
+    const [text = ''] = scalarsIn(value)
+    const covered = cover(text, values)
+    if (covered === text) return value
+    if (!before) return covered
+    return earlier === undefined || earlier === value ? HIDDEN : CHANGED
+  }
+  const { apiVersion, kind, metadata, ...body } = object
+  const { name, namespace, ...rest } = metadata
+  const identity = namespace === undefined ? { name } : { name, namespace }
+  return {
+    apiVersion,
+    kind,
+    metadata: { ...identity, ...(hide(rest, before?.metadata) as JsonMap) },
+    ...(isSecret(object) ? body : (hide(body, before) as JsonMap)),
+  }
+}
+
 function secretFields(secret: KubeObject): string[] {
   return Object.keys(secret).filter((field) => !PUBLIC_FIELDS.has(field))
 }
 
-function scalarsIn(value: Json | undefined): string[] {
+export function scalarsIn(value: Json | undefined): string[] {
   if (value == null) return []
   return typeof value === 'object'
     ? Object.values(value).flatMap(scalarsIn)

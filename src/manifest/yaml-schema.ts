@@ -82,3 +82,8 @@ export const READ_SCHEMA: Schema = FAILSAFE_SCHEMA.extend({ implicit, explicit }
 export const WRITE_SCHEMA: Schema = FAILSAFE_SCHEMA.extend({
   implicit: [...implicit, scalar('timestamp', { resolve: (text: string) => MISREAD_ELSEWHERE.test(text) })],
 })
+
+/** Whether every reader takes this for text, even without quotes. */
+export function readsAsText(text: string): boolean {
+  return !implicit.some((type) => type.resolve(text)) && (text === '=' || !MISREAD_ELSEWHERE.test(text))
+}

@@ -5,6 +5,7 @@ import type { Rules } from '../delivery/rules.ts'
 import { contentOf, foldStringData } from '../manifest/content.ts'
 import { textAt } from '../manifest/json.ts'
 import type { Manifest } from '../manifest/manifests.ts'
+import { withSecrets } from '../manifest/mask.ts'
 import {
   describe,
   groupKindOf,
@@ -24,7 +25,7 @@ export interface Wanted {
   repeated: ObjectRef[]
   excluded: ObjectRef[]
   /** In the source, and marked to be left alone. */
-  skipped: ObjectRef[]
+  skipped: (ObjectRef & { why?: string })[]
   /** Changes with any object or hook. */
   digest: string
 }
@@ -50,13 +51,13 @@ export function toWanted(manifests: Rendered[], placement: Placement): Wanted {
   const byId = new Map<string, Desired>()
   const repeated = new Map<string, ObjectRef>()
   const excluded: ObjectRef[] = []
-  const skipped: ObjectRef[] = []
+  const skipped: Wanted['skipped'] = []
   for (const [index, manifest] of manifests.entries()) {
     const desired = toDesired(manifest, ownScopes, placement)
     // Hooks that have only generateName cannot collide.
     const key = desired.ref.name ? desired.id : String(index)
     if (byId.has(key)) repeated.set(key, desired.ref)
-    if (desired.hints.skip) skipped.push(desired.ref)
+    if (desired.hints.skip) skipped.push({ ...desired.ref, why: desired.hints.whySkipped })
     else if (rules.excludes(desired.ref)) excluded.push(desired.ref)
     else byId.set(key, desired)
   }
@@ -91,7 +92,8 @@ function toDesired(manifest: Rendered, ownScopes: Map<string, boolean>, placemen
     fault = messageOf(error)
   }
   const namespace = namespaced ? ownNamespace || placement.namespace : ''
-  const object = rules.mark({ ...content, metadata: namespace ? { ...metadata, namespace } : metadata })
+  const placed = { ...content, metadata: namespace ? { ...metadata, namespace } : metadata }
+  const object = withSecrets(rules.mark(placed), manifest.secrets)
   const ref = refOf(object)
   const hints = rules.hintsOf(object)
 

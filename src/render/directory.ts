@@ -29,6 +29,7 @@ export async function prepareDirectory(job: Job): Promise<Walked> {
     // A link to a folder, or to nothing, holds no manifest.
     if (file?.type !== 'file') continue
     inputs.add(file)
+    if (!path.endsWith('.jsonnet')) inputs.markUse(file, 'manifests')
     listed.push({ path, file })
   }
   if (listed.reduce((total, { file }) => total + file.size, 0) > MAX_OUTPUT_BYTES) {

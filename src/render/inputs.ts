@@ -3,6 +3,7 @@
 import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import { renderError } from '../delivery/failure.ts'
+import type { OpenedFile, RenderHooks, UsedFile } from '../delivery/render-hooks.ts'
 import type { Tree, TreeEntry } from '../delivery/source.ts'
 import { MAX_INPUT_BYTES, MAX_INPUT_FILES, MAX_LINKS, MAX_LOOKUPS, MIB, pastLimit } from './limits.ts'
 import { rememberByDigest } from './remember.ts'
@@ -48,6 +49,7 @@ export class Inputs {
   readonly #bystanders = new Set<string>()
   /** Where the content of a placed file really is. */
   readonly #placed = new Map<string, () => Promise<Buffer>>()
+  readonly #uses = new Map<InputFile, Pick<UsedFile, 'use' | 'key'>>()
   readonly #whole: Whole
   /** Its folder on the tool's disk. */
   readonly root: string
@@ -152,6 +154,29 @@ export class Inputs {
     }
   }
 
+  /** Says what a file that was added is for, so that a dialect may open it. */
+  markUse(file: InputFile, use: UsedFile['use'], key?: string): void {
+    this.#uses.set(file, { use, key })
+  }
+
+  /** From here on, reading gives what the hook made of each file. Of two uses, the first that opens it counts. */
+  async openFiles(openFile: NonNullable<RenderHooks['openFile']>): Promise<OpenedFile[]> {
+    const all: OpenedFile[] = []
+    for (const inputs of this.all) {
+      const done = new Set<string>()
+      for (const [file, use] of inputs.#uses) {
+        const opened = done.has(file.path)
+          ? undefined
+          : await openFile({ ...file, ...use, read: () => inputs.read(file) })
+        if (!opened) continue
+        done.add(file.path)
+        inputs.#placed.set(file.path, () => Promise.resolve(opened.content))
+        all.push(opened)
+      }
+    }
+    return all
+  }
+
   /** Says that the tool is given this file and has no known use for it. Adding it again takes that back. */
   markBystander(file: InputFile): void {
     this.#bystanders.add(file.path)
@@ -162,6 +187,19 @@ export class Inputs {
    * The path must start from a folder that `find` gave. One that the tree itself holds is refused.
    */
   place(path: string, from: Inputs, file: InputFile): InputFile {
+    return this.#put({ ...file, path }, from.#placed.get(file.path) ?? (() => from.#tree.read(file.path)))
+  }
+
+  /** Puts a file that is in no tree at such a path. */
+  invent(path: string, text: string): InputFile {
+    const digest = createHash('sha256').update(text).digest('hex')
+    return this.#put({ type: 'file', path, digest, size: text.length }, () =>
+      Promise.resolve(Buffer.from(text)),
+    )
+  }
+
+  #put(placed: InputFile, read: () => Promise<Buffer>): InputFile {
+    const { path } = placed
     const names = segments(path)
     const folders = names.slice(0, -1).map((_, index) => names.slice(0, index + 1).join('/'))
     const blocked = folders.some((folder) => (this.#tree.entry(folder)?.type ?? 'directory') !== 'directory')
@@ -169,8 +207,7 @@ export class Inputs {
       throw renderError(`${path} cannot be added to the render: a file or a link is in its way`)
     }
     for (const folder of folders) this.#folders.add(folder)
-    const placed = { ...file, path }
-    this.#placed.set(path, from.#placed.get(file.path) ?? (() => from.#tree.read(file.path)))
+    this.#placed.set(path, read)
     this.add(placed)
     return placed
   }

@@ -7,6 +7,7 @@ import { ManifestError } from '../manifest/yaml.ts'
 import { type BuiltInTool, chooseTool, findFolder, findPlugin } from './detect.ts'
 import { prepareDirectory } from './directory.ts'
 import { prepareHelm } from './helm/template.ts'
+import { type Hooks, withHooks } from './hooks.ts'
 import { Inputs, joinPath } from './inputs.ts'
 import { prepareKustomize } from './kustomize/build.ts'
 import { folderDigest, preparePlugin } from './plugin/prepare.ts'
@@ -15,6 +16,7 @@ import type { Renderer, RunOptions, Surroundings, Walked } from './renderer.ts'
 export interface RenderRequest extends Partial<Surroundings> {
   tree: Tree
   recipe: Recipe
+  hooks?: Hooks
 }
 
 export interface PreparedRender extends Pick<Walked, 'mayVary' | 'volatile' | 'readsClock' | 'warnings'> {
@@ -45,6 +47,7 @@ const RENDERERS: Record<BuiltInTool, Renderer> = {
 export async function prepareRender({
   tree,
   fetch = fetchNothing,
+  hooks,
   ...request
 }: RenderRequest): Promise<PreparedRender> {
   const { recipe } = request
@@ -54,13 +57,24 @@ export async function prepareRender({
   const { plugin: options = { environment: {} }, buildEnvironment = {} } = recipe
   const forPlugin = { tree, folder, options, buildEnvironment, capabilities: request.capabilities }
   const plugin = await findPlugin(recipe, request.plugins, forPlugin)
-  if (plugin)
-    return withKeys('plugin', recipe, folderDigest(forPlugin), await preparePlugin(plugin, forPlugin))
+  if (plugin) {
+    const hooked = await withHooks(await preparePlugin(plugin, forPlugin), undefined, hooks)
+    return withKeys('plugin', recipe, folderDigest(forPlugin), hooked)
+  }
 
   const tool = chooseTool(recipe, inputs.list(folder))
   const walked = await RENDERERS[tool]({ ...request, inputs, folder, fetch }).catch(asRenderError)
   const { used, bystanders } = inputs.digests()
-  return withKeys(tool, recipe, used, { ...walked, circumstances: [walked.circumstances, bystanders] })
+  const keyed = { ...walked, circumstances: [walked.circumstances, bystanders] }
+  return withKeys(tool, recipe, used, await withHooks(keyed, inputs, hooks))
+}
+
+/** All that the user should know of a render that has run. */
+export function warningsOf(
+  { warnings = [] }: Pick<PreparedRender, 'warnings'>,
+  manifests: Manifest[],
+): string[] {
+  return [...new Set([...warnings, ...manifests.flatMap((manifest) => manifest.warnings ?? [])])]
 }
 
 function withKeys(tool: Tool, recipe: Recipe, files: string, walked: Walked): PreparedRender {

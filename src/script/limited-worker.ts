@@ -5,11 +5,16 @@ import pLimit from 'p-limit'
 
 const IDLE_MS = 30_000
 
+interface Running {
+  worker: Worker
+  idle?: NodeJS.Timeout
+}
+
 export class LimitedWorker<Question, Answer> {
   readonly #source: string
   readonly #options: () => WorkerOptions
   readonly #oneAtATime = pLimit(1)
-  #running: { worker: Worker; idle?: NodeJS.Timeout } | undefined
+  #running: Running | undefined
 
   /** The source is text, so that it needs no file beside the bundle. It posts once when ready, then once for each question. */
   constructor(source: string, options: () => WorkerOptions) {
@@ -42,7 +47,7 @@ export class LimitedWorker<Question, Answer> {
     })
   }
 
-  async #start(): Promise<{ worker: Worker }> {
+  async #start(): Promise<Running> {
     const worker = new Worker(this.#source, { eval: true, env: {}, execArgv: [], ...this.#options() })
     await once(worker, 'message')
     // One that was given up on may yet run out of memory, with nobody waiting to hear it.

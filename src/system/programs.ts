@@ -30,6 +30,13 @@ export const PROGRAMS = {
     versionArgs: ['-I', '-c', 'import _jsonnet; print(_jsonnet.version)'],
     suitable: ['0.20', '1.0'],
   },
+  // Only for keys other than age.
+  sops: {
+    package: 'go-sops',
+    pinned: '3.13.1',
+    versionArgs: ['--disable-version-check', '--version'],
+    suitable: ['3.11', '4.0'],
+  },
   etcd: { package: 'etcd', pinned: '3.4.16', versionArgs: ['--version'], suitable: ['3.4', '3.7'] },
   'kube-apiserver': controlPlane,
   'kube-controller-manager': controlPlane,

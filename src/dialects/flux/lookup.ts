@@ -16,6 +16,8 @@ export interface Artifact {
 
 export interface Lookup {
   options: FluxOptions
+  /** It answers from files, so what it lacks may well be in the cluster. A build then warns, and masks what it cannot decrypt. */
+  isPartial?: boolean
   /** Another of Flux's resources. */
   find: (ref: ObjectRef) => KubeObject | undefined
   /** All of one of Flux's kinds. Without it, a chart's dependencies are fetched with no credentials. */

@@ -5,6 +5,10 @@ export interface FluxOptions {
   /** Refuses a reference to a source in another namespace. */
   noCrossNamespaceRefs?: boolean
   noRemoteBases?: boolean
+  /** Holds the age keys for a Kustomization that names no Secret of its own. */
+  sopsAgeSecret?: { namespace: string; name: string }
+  /** Lets every Kustomization decrypt with Lading's own cloud identity. */
+  sopsOwnIdentity?: boolean
   /** Acted as by a resource that names no account of its own. */
   defaultServiceAccount?: string
   /** By Flux's names, such as `StrictPostBuildSubstitutions`. One that is left out has Flux's default. */

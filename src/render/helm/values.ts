@@ -48,9 +48,10 @@ export async function addValueFiles(job: Job): Promise<ValuesFile[]> {
   // Each file is used once, and one that is named keeps that position even if a glob matches it earlier.
   const named = new Set(matches.filter(({ byName }) => byName).map(({ key }) => key))
   const placed = matches.filter(({ key, byName }) => byName || !named.has(key))
-  return [...new Map(placed.map((match) => [match.key, match])).values()].map(({ start, file }) =>
-    add(start, file),
-  )
+  return [...new Map(placed.map((match) => [match.key, match])).values()].map(({ start, file }) => {
+    start.inputs.markUse(file, 'values')
+    return add(start, file)
+  })
 }
 
 /** Adds the files whose content is the value of a parameter, and gives them by the parameter's name. */

@@ -10,6 +10,7 @@ import type { Job, RunOptions, Walked } from '../renderer.ts'
 import { inWorkspace, runTool, versionOf } from '../workspace.ts'
 import { isRemote } from './address.ts'
 import { editKustomization } from './edits.ts'
+import { writtenAnew } from './generate.ts'
 import {
   helmFailure,
   helmFlags,
@@ -19,13 +20,20 @@ import {
   visibleCapabilities,
 } from './helm.ts'
 import { handOver } from './kustomization.ts'
+import { renamedNamespaces } from './namespaces.ts'
 import { askingForOrigins, withOrigin } from './origins.ts'
+import { plainObjects } from './plain.ts'
 import { type Build, textOf, walkKustomization } from './walk.ts'
 
 export async function prepareKustomize(job: Job): Promise<Walked> {
   const { inputs, folder, recipe, capabilities } = job
   const options = { ...recipe.kustomize, components: await findComponents(inputs, folder, recipe.kustomize) }
-  const build = await walkKustomization(job, (top, file) => editKustomization(top, options, file))
+  const warnings: string[] = []
+  const build = await walkKustomization(job, (top, file) =>
+    editKustomization(options.generate ? writtenAnew(top, file, warnings) : top, options, file),
+  )
+  if (options.generate && options.namespace)
+    warnings.push(...(await renamedNamespaces(build, options.namespace)))
   const restrictor = options.loadFromAnywhere ? 'LoadRestrictionsNone' : 'LoadRestrictionsRootOnly'
   // Allowing Helm costs nothing until a chart is met.
   const forHelm = build.charts.length > 0 ? visibleCapabilities(options, capabilities) : undefined
@@ -34,6 +42,8 @@ export async function prepareKustomize(job: Job): Promise<Walked> {
   const inspected = (): Promise<Inspected> => (inspecting ??= inspectCharts(build.charts))
 
   async function run({ signal, skewClock, origins }: RunOptions): Promise<Manifest[]> {
+    const plain = options.generate ? await plainObjects(build, signal) : undefined
+    if (plain) return plain
     await checkYaml(build, signal)
     const charts = await inspected()
     const flags = forHelm ? await helmFlags(forHelm) : []
@@ -52,9 +62,15 @@ export async function prepareKustomize(job: Job): Promise<Walked> {
   }
 
   const version = options.program ?? (await versionOf('kustomize'))
-  if (!forHelm) return { circumstances: version, run }
+  if (!forHelm) return { circumstances: version, warnings, run }
   const circumstances = [version, await versionOf('helm'), digestOf(forHelm)]
-  return { circumstances, mayVary: true, readsClock: async () => mayReadClock(await inspected(), build), run }
+  return {
+    circumstances,
+    warnings,
+    mayVary: true,
+    readsClock: async () => mayReadClock(await inspected(), build),
+    run,
+  }
 }
 
 /** The components that the options add, with globs expanded. The walk reports any that is missing. */

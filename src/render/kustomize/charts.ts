@@ -1,5 +1,6 @@
 // Puts each chart where Kustomize looks before it would pull one, so that it never does.
 import { renderError } from '../../delivery/failure.ts'
+import type { KustomizeOptions } from '../../delivery/recipe.ts'
 import type { HelmSource } from '../../delivery/source.ts'
 import { canonicalJson, type JsonMap } from '../../manifest/json.ts'
 import { addChartFiles, type ChartFiles } from '../helm/chart-files.ts'
@@ -26,13 +27,15 @@ const SOME_REPO = 'fetched'
 export class Charts {
   readonly used: UsedChart[] = []
   readonly #remotes: Remotes
-  readonly #enabled: boolean
+  readonly #refusal: string | undefined
   /** The folder of each fetched chart, by its source. */
   readonly #names = new Map<string, string>()
 
-  constructor(remotes: Remotes, enabled: boolean) {
+  constructor(remotes: Remotes, { enableHelm, chartsRefused }: KustomizeOptions) {
     this.#remotes = remotes
-    this.#enabled = enabled
+    this.#refusal = enableHelm
+      ? undefined
+      : (chartsRefused ?? 'Helm charts in a kustomization need --enable-helm in kustomize.buildOptions')
   }
 
   /** Gives the entries and the `chartHome` that Kustomize is to see. */
@@ -42,11 +45,7 @@ export class Charts {
     spot: Spot,
     file: string,
   ): Promise<{ charts: JsonMap[]; chartHome: string }> {
-    if (!this.#enabled) {
-      throw renderError(
-        `${file}: Helm charts in a kustomization need --enable-helm in kustomize.buildOptions`,
-      )
-    }
+    if (this.#refusal) throw renderError(`${file}: ${this.#refusal}`)
     const { inputs } = spot.repository
     const home = written || 'charts'
     const homeFound = await inputs.find(spot.folder, home, `${file}: chartHome "${home}"`)

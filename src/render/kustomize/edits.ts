@@ -17,6 +17,7 @@ const EDITED_FIELDS = [
   'commonAnnotations',
   'patches',
   'components',
+  'buildMetadata',
 ]
 const IMAGE_PARTS = ['newName', 'newTag', 'digest']
 const LABEL_FIELDS = ['pairs', 'includeSelectors', 'includeTemplates']
@@ -42,6 +43,10 @@ export function editKustomization(original: JsonMap, options: KustomizeOptions, 
     edited.images = setImages(present, options.images)
     edited.imageTags = undefined
   }
+  if (options.imageChanges?.length) {
+    edited.images = options.imageChanges.reduce(changeImage, entries('images', ['name', ...IMAGE_PARTS]))
+  }
+  if (options.buildMetadata?.length) edited.buildMetadata = options.buildMetadata
   if (options.replicas?.length) {
     edited.replicas = firstOfEachName([...options.replicas.toReversed(), ...entries('replicas', ['name'])])
   }
@@ -78,6 +83,18 @@ function setImages(present: JsonMap[], overrides: string[]): JsonMap[] {
     return { ...image, ...Object.fromEntries(kept) }
   })
   return firstOfEachName([...wanted.toReversed(), ...present])
+}
+
+function changeImage(
+  images: JsonMap[],
+  change: NonNullable<KustomizeOptions['imageChanges']>[number],
+): JsonMap[] {
+  const { name, newName, newTag, digest } = change
+  const old = images.find((image) => image.name === name)
+  if (!old) return [...images, change]
+  // A digest left beside a new tag would still decide what is pulled.
+  const changed = { ...old, ...(newName ? { newName } : {}), ...(newTag || digest ? { newTag, digest } : {}) }
+  return images.map((image) => (image === old ? changed : image))
 }
 
 function parseImage(override: string): JsonMap {

@@ -3,14 +3,12 @@ import { posix } from 'node:path'
 import { dig, type JsonMap, textAt } from '../../manifest/json.ts'
 import type { Manifest } from '../../manifest/manifests.ts'
 import { parseYaml } from '../../manifest/yaml.ts'
-import { inWorkspace } from '../workspace.ts'
 import type { Build } from './walk.ts'
 
 const ORIGIN = 'config.kubernetes.io/origin'
 
 /** The kustomizations, with the top one asking for origins. */
-export function askingForOrigins({ documents, file }: Build): Map<string, JsonMap[]> {
-  const top = inWorkspace(file)
+export function askingForOrigins({ documents, top }: Build): Map<string, JsonMap[]> {
   const asking = (document: JsonMap): JsonMap => ({
     ...document,
     buildMetadata: [...new Set([dig(document, 'buildMetadata') ?? [], 'originAnnotations'].flat())],

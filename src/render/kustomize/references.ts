@@ -1,5 +1,6 @@
 // Every place in a kustomization, or in the configuration of a built-in plugin, that names a file.
 import { renderError } from '../../delivery/failure.ts'
+import type { FileUse } from '../../delivery/render-hooks.ts'
 import { isMap, type Json, type JsonMap } from '../../manifest/json.ts'
 import { fieldName } from './kustomization.ts'
 
@@ -53,6 +54,14 @@ export const KUSTOMIZATION: Shape = {
   helmCharts: CHART,
   ...REPLACEMENTS,
 }
+
+/** The fields whose files a dialect may open, in lower case. What a ConfigMap is made of is never among them. */
+export const USES = new Map<string, FileUse>([
+  ['patches.path', 'patch'],
+  ['secretgenerator.files', 'secretFile'],
+  ['secretgenerator.envs', 'secretEnv'],
+  ['secretgenerator.env', 'secretEnv'],
+])
 
 export const CHART_PLUGIN = 'HelmChartInflationGenerator'
 

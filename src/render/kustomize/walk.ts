@@ -4,7 +4,7 @@ import { renderError } from '../../delivery/failure.ts'
 import { canonicalJson, type JsonMap, sameJson } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { decodeText } from '../../manifest/yaml.ts'
-import type { Found, InputFile } from '../inputs.ts'
+import { type Found, type InputFile, joinPath, shown } from '../inputs.ts'
 import { MAX_KUSTOMIZATIONS, MAX_REMOTE_DEPTH, MIB, pastLimit } from '../limits.ts'
 import { rememberByDigest } from '../remember.ts'
 import type { Job } from '../renderer.ts'
@@ -12,16 +12,26 @@ import { inWorkspace } from '../workspace.ts'
 import { isHttp, isRemote, isUrl, showReference, type Way, waysToFetch } from './address.ts'
 import { chartsIn, checkChart } from './chart-fields.ts'
 import { Charts, type UsedChart } from './charts.ts'
+import { hasKustomization, resourcesIn } from './generate.ts'
 import { handOver, KUSTOMIZATION_NAMES, parseKustomization } from './kustomization.ts'
 import { Layout, type Located, nameOf, pathBetween, type Spot } from './layout.ts'
 import { checkOnlyGathers, parsePlugins, shapeOfPlugin } from './plugins.ts'
-import { CHART_PLUGIN, KUSTOMIZATION, type Reference, rewriteReferences, type Shape } from './references.ts'
+import {
+  CHART_PLUGIN,
+  KUSTOMIZATION,
+  type Reference,
+  rewriteReferences,
+  type Shape,
+  USES,
+} from './references.ts'
 import { about, fetchAhead, Remotes } from './remotes.ts'
 
 /** Its maps are by path in the workspace. */
 export interface Build {
-  /** The path of the top kustomization. */
+  /** The top kustomization, for messages. */
   file: string
+  /** Its path in the workspace. */
+  top: string
   /** What Kustomize is given in the place of each kustomization and plugin configuration. */
   documents: Map<string, JsonMap[]>
   /** Files of objects, and how Kustomize is told of each. */
@@ -49,11 +59,19 @@ const pluginFiles = rememberByDigest<KubeObject[]>(MIB)
 export async function walkKustomization(job: Job, edit: Edit): Promise<Build> {
   const walk = new Walk(job)
   const top = { repository: { inputs: job.inputs, depth: 0 }, folder: job.folder }
-  return { file: await walk.kustomization(top, undefined, edit), ...walk.found }
+  const located = (job.recipe.kustomize.generate && (await generatedIn(job))) || (await kustomizationIn(top))
+  await walk.kustomization(top, located, undefined, edit)
+  return { file: located.name, top: keyOf(located), ...walk.found }
+}
+
+async function generatedIn({ inputs, folder }: Job): Promise<Located | undefined> {
+  if (await hasKustomization(inputs, folder)) return undefined
+  const text = handOver([{ resources: await resourcesIn(inputs, folder) }])
+  return { inputs, file: inputs.invent(joinPath(folder, 'kustomization.yaml'), text), name: shown(folder) }
 }
 
 class Walk {
-  readonly found: Omit<Build, 'file'>
+  readonly found: Omit<Build, 'file' | 'top'>
   readonly #remotes: Remotes
   readonly #charts: Charts
   /** The folders being walked, outermost first. */
@@ -63,8 +81,9 @@ class Walk {
   #builds = 0
 
   constructor({ fetch, recipe }: Job) {
-    this.#remotes = new Remotes(fetch)
-    this.#charts = new Charts(this.#remotes, recipe.kustomize.enableHelm ?? false)
+    const { remotesRefused } = recipe.kustomize
+    this.#remotes = new Remotes(remotesRefused ? () => Promise.reject(renderError(remotesRefused)) : fetch)
+    this.#charts = new Charts(this.#remotes, recipe.kustomize)
     this.found = {
       documents: new Map(),
       resources: new Map(),
@@ -75,8 +94,7 @@ class Walk {
     }
   }
 
-  async kustomization(spot: Spot, pluginsOf: Spot | undefined, edit?: Edit): Promise<string> {
-    const located = await kustomizationIn(spot)
+  async kustomization(spot: Spot, located: Located, pluginsOf: Spot | undefined, edit?: Edit): Promise<void> {
     const file = located.name
     const parsed = await kustomizations(located.file, async () =>
       parseKustomization(await textOf(located), file),
@@ -94,7 +112,6 @@ class Walk {
     const rewritten = await this.#rewrite(document, KUSTOMIZATION, { ...spot, file, pluginsOf })
     this.#trail.pop()
     this.#replace(located, [rewritten])
-    return file
   }
 
   async #rewrite(document: JsonMap, shape: Shape, place: Place): Promise<JsonMap> {
@@ -141,7 +158,8 @@ class Walk {
         return (await this.#file(reference, place)).text
       case 'keyedData': {
         const path = pathIn(reference)
-        const located = await this.#file({ ...reference, role: 'data', text: path }, place)
+        const key = text.slice(0, -path.length).slice(0, -1) || undefined
+        const located = await this.#file({ ...reference, role: 'data', text: path }, place, key)
         if (located.text === path) return text
         return (text.slice(0, -path.length) || `${posix.basename(located.name)}=`) + located.text
       }
@@ -159,7 +177,10 @@ class Walk {
       const file = target.name
       const plugins = await pluginFiles(target.file, async () => parsePlugins(await textOf(target), file))
       this.#replace(target, await this.#plugins(plugins, { ...pluginsOf, file, pluginsOf: undefined }))
-    } else this.found.resources.set(keyOf(target), target)
+    } else {
+      this.found.resources.set(keyOf(target), target)
+      target.inputs.markUse(target.file, 'manifests')
+    }
     return target.text
   }
 
@@ -184,7 +205,7 @@ class Walk {
       throw pastLimit(`${file}: bases and components are included more than ${MAX_KUSTOMIZATIONS} times`)
     }
     if (cost !== undefined) return
-    await this.kustomization(spot, pluginsOf)
+    await this.kustomization(spot, await kustomizationIn(spot), pluginsOf)
     this.#costs.set(key, this.#builds - before)
   }
 
@@ -203,9 +224,11 @@ class Walk {
     return rewritten
   }
 
-  async #file(reference: Reference, place: Place): Promise<Located & { text: string }> {
+  async #file(reference: Reference, place: Place, key?: string): Promise<Located & { text: string }> {
     const target = await this.#locate(reference, place)
     if ('folder' in target) throw renderError(`${subjectOf(reference, place)} is a folder, not a file`)
+    const use = USES.get(reference.field.toLowerCase())
+    if (use) target.inputs.markUse(target.file, use, key)
     return target
   }
 
