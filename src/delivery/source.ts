@@ -31,6 +31,13 @@ export interface HelmSource {
   revision: string
   /** Sends the repository's login to wherever its index points, even another host. */
   passCredentials?: boolean
+  /**
+   * `only` asks for the index alone: the revision is its digest, and the tree is empty.
+   * `held` chooses from the last index that was had, and asks again only for what that lacks.
+   */
+  index?: 'only' | 'held'
+  /** Public keys in PEM, one of which must have signed the chart in its registry. */
+  cosignKeys?: string[]
 }
 
 /** An artifact in a registry. Its revision is the manifest's digest. */
@@ -40,6 +47,14 @@ export interface OciSource {
   url: string
   /** A tag, a digest or a semver range. */
   revision: string
+  /** As for Git. */
+  isRange?: boolean
+  /** A regular expression for the tags that a range chooses among. */
+  tagFilter?: string
+  /** Unpacks the first layer, or the first of this type, whatever else the manifest holds. */
+  layer?: { mediaType?: string }
+  /** Public keys in PEM, one of which must have signed it. */
+  cosignKeys?: string[]
 }
 
 /** One file over HTTP. Its tree holds only `DOWNLOAD`, and its revision is the file's digest. */
@@ -48,6 +63,8 @@ export interface UrlSource {
   url: string
   /** Empty: a URL has no history to choose from. */
   revision: string
+  /** The file is an archive with this digest, and the tree is what it holds. */
+  archiveDigest?: string
 }
 
 /** What a source with a schedule and a status of its own has fetched. Its dialect gives the tree. */

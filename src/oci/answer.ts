@@ -48,9 +48,9 @@ export class Answer {
     return Array.isArray(value) ? value.join(', ') : value
   }
 
-  /** The content. Any status but 200 throws, so that a refusal is never read as content. */
+  /** The content. Any status but 200 or 201 throws, so that a refusal is never read as content. */
   async *body(most: number): Bytes {
-    if (this.status !== 200) throw await this.refusal()
+    if (this.status !== 200 && this.status !== 201) throw await this.refusal()
     const { subject } = this.#asked
     checkSize(subject, Number(this.header('content-length') ?? 0), most)
     yield* limited(this.#chunks(), most, subject)

@@ -23,6 +23,7 @@ export function tidied(given: Credentials, inUrl: Login, shownUrl: string): Cred
     username: line(given.username) ?? inUrl.username,
     password: line(given.password) ?? inUrl.password,
     bearerToken: line(given.bearerToken),
+    sshPassphrase: line(given.sshPassphrase),
     proxy: line(given.proxy),
     noProxy: line(given.noProxy),
   }
@@ -80,6 +81,7 @@ export function scrub(
     ...more,
     password,
     bearerToken,
+    credentials.sshPassphrase,
     authorizationOf(credentials)?.split(' ')[1],
     // Tokens are also used as the user. Short names are left, or `git` would vanish from every message.
     !password || username.length >= 16 ? username : undefined,

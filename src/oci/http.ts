@@ -28,7 +28,7 @@ export interface Request extends Target {
   home?: string
   /** The header's value. It is for the caller to derive from the credentials. */
   authorization: string | undefined
-  method?: 'GET' | 'HEAD'
+  method?: 'GET' | 'HEAD' | 'POST'
   headers?: Record<string, string | undefined>
   /** May be large: it gets more time, and does not hold up small requests. */
   download?: boolean

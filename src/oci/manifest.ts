@@ -10,10 +10,13 @@ export const MANIFEST_TYPES = [
   'application/vnd.docker.distribution.manifest.list.v2+json',
 ]
 
+const Annotations = z.record(z.string(), z.string()).optional().catch(undefined)
+
 const Descriptor = z.object({
   mediaType: z.string().max(255),
   digest: z.string().regex(DIGEST),
   size: z.number().nonnegative(),
+  annotations: Annotations,
 })
 
 const ManifestBody = z.object({
@@ -22,6 +25,7 @@ const ManifestBody = z.object({
   layers: z.array(Descriptor).nullish(),
   /** Only in an index. */
   manifests: z.array(Descriptor).optional(),
+  annotations: Annotations,
 })
 
 export type Descriptor = z.infer<typeof Descriptor>

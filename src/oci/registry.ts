@@ -109,6 +109,17 @@ export class RegistryClient {
     })
   }
 
+  /** The manifests that name this one as their subject. A registry that cannot list them keeps them under a tag. */
+  async referrers(digest: string): Promise<Descriptor[]> {
+    const subject = `what refers to ${this.describe(digest)}`
+    const listed = await this.#call({ path: `referrers/${digest}`, subject }, async (answer) =>
+      [400, 404, 405, 406].includes(answer.status)
+        ? undefined
+        : parseManifest(await collect(answer.body(MANIFEST_BYTES)), '', subject),
+    )
+    return (listed ?? (await this.manifest(digest.replace(':', '-'))))?.manifests ?? []
+  }
+
   /** Asks as a container runtime does, by a HEAD request, which Docker Hub does not count as a pull. */
   async has(reference: string): Promise<boolean> {
     const subject = this.describe(reference)

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events'
 import { sourceError } from '../delivery/failure.ts'
 import type { Keyring, Snapshot, Source } from '../delivery/source.ts'
 import { describeId } from '../manifest/object.ts'
+import { Http } from '../oci/http.ts'
 import { unlessAborted } from '../system/async.ts'
 import type { Log } from '../system/log.ts'
 import { Cache } from './cache.ts'
@@ -41,8 +42,9 @@ export class Sources {
     setMaxListeners(0, closing)
     this.#cache = new Cache(cacheDir, log)
     const context = { cache: this.#cache, limits: { ...LIMITS, ...limits }, closing }
-    this.#git = new GitSources({ ...context, allowLocalRepos, log })
-    this.#downloads = new Downloads(context)
+    const http = new Http({ listingMs: context.limits.listingMs, fetchMs: context.limits.fetchMs, closing })
+    this.#git = new GitSources({ ...context, allowLocalRepos, log }, http)
+    this.#downloads = new Downloads(context, http)
   }
 
   /** Throws a Failure with code SourceError, or the signal's reason. */

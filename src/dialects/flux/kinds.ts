@@ -35,9 +35,14 @@ export const SOURCE_KINDS: Resource[] = [
 export const FLUX_KINDS: Resource[] = [...SOURCE_KINDS, ARTIFACT_GENERATORS, KUSTOMIZATIONS, HELM_RELEASES]
 
 export const FINALIZER = 'finalizers.fluxcd.io'
+const GENERATOR_FINALIZER = 'source.extensions.fluxcd.io/finalizer'
 export const REQUESTED_AT = 'reconcile.fluxcd.io/requestedAt'
 /** With the value `Enabled`, a change to this Secret or ConfigMap reaches its users at once. */
 export const WATCH_LABEL = 'reconcile.fluxcd.io/watch'
+
+export function finalizerOf({ kind }: KindRef): string {
+  return kind === ARTIFACT_GENERATORS.kind ? GENERATOR_FINALIZER : FINALIZER
+}
 
 /** Whatever its version. */
 export function fluxKindOf(kind: KindRef): Resource | undefined {

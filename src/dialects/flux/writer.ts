@@ -5,7 +5,7 @@ import { EventRecorder } from '../../kube/events.ts'
 import { digestOf, type JsonMap, sameJson } from '../../manifest/json.ts'
 import { idOf, type KubeObject } from '../../manifest/object.ts'
 import type { Log } from '../../system/log.ts'
-import { FINALIZER, fluxKindOf } from './kinds.ts'
+import { finalizerOf, fluxKindOf } from './kinds.ts'
 import type { FluxObjects } from './objects.ts'
 
 export class FluxWriter {
@@ -52,18 +52,18 @@ export class FluxWriter {
 
   async hold(object: KubeObject): Promise<KubeObject | undefined> {
     const { finalizers = [], deletionTimestamp } = object.metadata
-    return finalizers.includes(FINALIZER) || deletionTimestamp
+    return finalizers.includes(finalizerOf(object)) || deletionTimestamp
       ? object
-      : this.#setFinalizers(object, [...finalizers, FINALIZER])
+      : this.#setFinalizers(object, [...finalizers, finalizerOf(object)])
   }
 
   async release(seen: KubeObject): Promise<void> {
     const object = this.#objects.get(idOf(seen)) ?? seen
     const { finalizers = [], uid } = object.metadata
-    if (uid === seen.metadata.uid && finalizers.includes(FINALIZER))
+    if (uid === seen.metadata.uid && finalizers.includes(finalizerOf(object)))
       await this.#setFinalizers(
         object,
-        finalizers.filter((name) => name !== FINALIZER),
+        finalizers.filter((name) => name !== finalizerOf(object)),
       )
   }
 

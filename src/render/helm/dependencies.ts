@@ -18,25 +18,30 @@ interface Dependency {
   repository: string
 }
 
+export type Missing = Dependency & { range: string }
+
 /** By the archive's path in the chart. */
 export type Archives = Map<string, () => Promise<Buffer>>
 
 const descriptions = rememberByDigest<{ value: Json | undefined }>(MIB)
 
-export async function addDependencies(job: Job, chart: ChartFiles): Promise<Archives> {
-  const read = (name: string): Promise<Json | undefined> => describedIn(job.inputs, chart.get(name))
+/** `paths` are those of the chart's files, and `read` parses one if it exists. */
+export async function missingDependencies(
+  paths: string[],
+  read: (path: string) => Promise<Json | undefined>,
+): Promise<Missing[]> {
   const listedIn = async (...names: string[]): Promise<Dependency[]> =>
     (await Promise.all(names.map(read))).flatMap(dependenciesIn)
   const declared = await listedIn('Chart.yaml', 'requirements.yaml')
-  if (declared.length === 0) return new Map()
+  if (declared.length === 0) return []
 
   const locked = await listedIn('Chart.lock', 'requirements.lock')
-  const folders = [...chart.keys()].filter((name) => /^charts\/[^/]+\/Chart\.yaml$/.test(name))
+  const folders = paths.filter((name) => /^charts\/[^/]+\/Chart\.yaml$/.test(name))
   const unpacked = (await Promise.all(folders.map(read))).map((value) => textAt(value, 'name'))
   const missing = declared
-    .filter(({ name }) => !unpacked.includes(name) && !hasArchive(chart, name))
+    .filter(({ name }) => !unpacked.includes(name) && !hasArchive(paths, name))
     .map((dependency) => pinned(dependency, locked))
-  const distinct = [
+  return [
     ...new Map(
       missing.map((dependency) => [
         [dependency.name, dependency.version, dependency.repository].join(' '),
@@ -44,7 +49,12 @@ export async function addDependencies(job: Job, chart: ChartFiles): Promise<Arch
       ]),
     ).values(),
   ]
+}
 
+export async function addDependencies(job: Job, chart: ChartFiles): Promise<Archives> {
+  const distinct = await missingDependencies([...chart.keys()], (name) =>
+    describedIn(job.inputs, chart.get(name)),
+  )
   // Fetched together, and added in order so that the key does not depend on which answers first.
   const places = await Promise.all(
     distinct.map(async (dependency) => ({ ...dependency, ...(await locate(dependency, job)) })),
@@ -86,15 +96,15 @@ function dependenciesIn(description: Json | undefined): Dependency[] {
   })
 }
 
-function hasArchive(chart: ChartFiles, name: string): boolean {
+function hasArchive(paths: string[], name: string): boolean {
   const start = `charts/${name}`
-  return [...chart.keys()].some(
+  return paths.some(
     (path) => path.startsWith(start) && /^(?:-v?\d[^/]*)?\.tgz$/.test(path.slice(start.length)),
   )
 }
 
 /** In a dependency even `1.2` is a range. The lock's version is taken while it still fits. */
-function pinned(dependency: Dependency, locked: Dependency[]): Dependency & { range: string } {
+function pinned(dependency: Dependency, locked: Dependency[]): Missing {
   const range = dependency.version.replace(/^v?\d+(?:\.\d+)?$/, '$&.x') || '*'
   const candidates = locked.filter(({ name }) => name === dependency.name).map(({ version }) => version)
   return { ...dependency, range, version: highestMatch(range, candidates) ?? range }
@@ -138,15 +148,17 @@ async function locate(
 
 async function packChart(inputs: Inputs, files: ChartFiles): Promise<Buffer> {
   const ignoreFile = files.get('.helmignore')
-  const rules = ignoreFile
-    ? decodeText(await inputs.read(ignoreFile))
-        .split('\n')
-        .map((line) => line.trim())
-    : []
-  const kept = [...files].filter(([name]) => !rules.some((rule) => ignores(rule, name)))
+  const isIgnored = helmIgnores(ignoreFile && (await inputs.read(ignoreFile)))
+  const kept = [...files].filter(([name]) => !isIgnored(name))
   return pack(
     await Promise.all(kept.map(async ([name, file]) => ({ name, content: await inputs.read(file) }))),
   )
+}
+
+/** Says of a file's path in a chart whether this `.helmignore` leaves it out. */
+export function helmIgnores(content: Buffer | undefined): (file: string) => boolean {
+  const rules = content ? decodeText(content).split('\n') : []
+  return (file) => rules.some((rule) => ignores(rule.trim(), file))
 }
 
 /** One line of `.helmignore`: with a slash it fits a path, and without one a name at any depth. */

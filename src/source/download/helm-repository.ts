@@ -1,5 +1,6 @@
 import pLimit from 'p-limit'
 import { sourceError } from '../../delivery/failure.ts'
+import type { HelmSource } from '../../delivery/source.ts'
 import { collect, digestOf } from '../../oci/bytes.ts'
 import { authorizationOf, shown, type Target } from '../../oci/credentials.ts'
 import { highestMatch } from '../semver.ts'
@@ -9,6 +10,12 @@ import type { DownloadContext } from './context.ts'
 import { type ChartVersion, HelmIndex } from './helm-index.ts'
 import { isUnset, whatExists } from './versions.ts'
 
+interface Fetched {
+  index: HelmIndex
+  digest: string
+  etag: string | undefined
+}
+
 /** So that only one index at a time is in memory as text. */
 const parseInTurn = pLimit(1)
 
@@ -17,16 +24,28 @@ export class HelmRepository {
   readonly #context: DownloadContext
   readonly #target: Target
   readonly #index = new SharedWork(() => this.#fetchIndex())
-  #last: { index: HelmIndex; digest: string; etag: string | undefined } | undefined
+  #last: Fetched | undefined
 
   constructor(context: DownloadContext, target: Target) {
     this.#context = context
     this.#target = target
   }
 
+  async digest(since: number): Promise<string> {
+    return (await this.#index.since(since)).digest
+  }
+
+  async find({ chart, revision, index }: HelmSource, since: number): Promise<ChartVersion> {
+    try {
+      if (index === 'held' && this.#last) return this.#choose(this.#last.index, chart, revision)
+    } catch {
+      // It may have been published since.
+    }
+    return this.#choose((await this.#index.since(since)).index, chart, revision)
+  }
+
   /** As Helm chooses: the version as written, else the highest that fits, so `1.2.3` also finds `v1.2.3`. */
-  async find(chart: string, revision: string, since: number): Promise<ChartVersion> {
-    const index = await this.#index.since(since)
+  #choose(index: HelmIndex, chart: string, revision: string): ChartVersion {
     const repository = shown(this.#target.url)
     const listed = index.versions(chart)
     if (!listed) {
@@ -44,7 +63,7 @@ export class HelmRepository {
     )
   }
 
-  #fetchIndex(): Promise<HelmIndex> {
+  #fetchIndex(): Promise<Fetched> {
     const { http, limits } = this.#context
     const { credentials } = this.#target
     const url = folderOf(this.#target.url)
@@ -61,15 +80,14 @@ export class HelmRepository {
     }
 
     return http.fetch({ ...request, headers: { 'if-none-match': last?.etag } }, async (answer) => {
-      if (last?.etag && answer.status === 304) return last.index
+      if (last?.etag && answer.status === 304) return last
       const content = await collect(answer.body(limits.indexBytes))
       const digest = digestOf(content)
       const index =
         digest === last?.digest
           ? last.index
           : await parseInTurn(() => HelmIndex.parse(content.toString(), subject, limits.indexBytes))
-      this.#last = { index, digest, etag: answer.header('etag') }
-      return index
+      return (this.#last = { index, digest, etag: answer.header('etag') })
     })
   }
 }

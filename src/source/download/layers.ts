@@ -13,13 +13,31 @@ const ARCHIVES = [
   CHART,
 ]
 
+/** The first layer, or the first of this type. */
+export function firstLayer(
+  { layers, manifests }: Manifest,
+  mediaType: string | undefined,
+  subject: string,
+): Descriptor {
+  if (manifests) throw isAnIndex(subject)
+  const layer = layers?.find((each) => !mediaType || each.mediaType === mediaType)
+  if (layer) return layer
+  const types = [...new Set(layers?.map((each) => each.mediaType))].join(', ') || 'none'
+  throw sourceError(
+    `${subject} has no layer${mediaType ? ` of type ${mediaType}` : ''} (its layers: ${types}).`,
+  )
+}
+
+function isAnIndex(subject: string): Error {
+  return sourceError(`${subject} is an index of several manifests. Name one of them by its digest.`)
+}
+
 /** The one layer that holds an artifact's files. Signatures, provenance and the like are passed over. */
 export function contentLayer(
   { config, layers, manifests }: Manifest,
   subject: string,
 ): { layer: Descriptor; form: 'archive' | 'chart' } {
-  if (manifests)
-    throw sourceError(`${subject} is an index of several manifests. Name one of them by its digest.`)
+  if (manifests) throw isAnIndex(subject)
   const all = layers ?? []
   if (all.length > MOST_LAYERS) {
     throw sourceError(

@@ -1,14 +1,17 @@
+import { RE2JS } from 're2js'
 import { sourceError } from '../../delivery/failure.ts'
-import type { Snapshot, Tree } from '../../delivery/source.ts'
+import type { OciSource, Snapshot, Tree } from '../../delivery/source.ts'
 import { HttpError } from '../../oci/answer.ts'
 import type { Target } from '../../oci/credentials.ts'
 import type { Manifest } from '../../oci/manifest.ts'
 import { RegistryClient } from '../../oci/registry.ts'
 import { accessKey, recall, whileUsed } from '../remembered.ts'
-import { highestMatch, isRange } from '../semver.ts'
+import { highestMatch, isRange, isWholeVersion, parseRange, parseVersion } from '../semver.ts'
 import { SharedWork } from '../shared-work.ts'
+import { checkCosign } from '../signatures/cosign.ts'
+import { Proofs } from '../signatures/proofs.ts'
 import type { DownloadContext } from './context.ts'
-import { contentLayer } from './layers.ts'
+import { contentLayer, firstLayer } from './layers.ts'
 import type { Origin } from './shelf.ts'
 import { isUnset, whatExists } from './versions.ts'
 
@@ -18,9 +21,6 @@ interface Resolved {
   manifest: Manifest
 }
 
-/** Helm passes over tags such as `20240101` or `3`, which would otherwise win most ranges. */
-const CHART_VERSION = /^v?\d+\.\d+\.\d+/
-
 /** One repository of a registry, under one set of credentials. */
 export class OciRepository {
   readonly #context: DownloadContext
@@ -28,6 +28,7 @@ export class OciRepository {
   readonly #client: RegistryClient
   readonly #tags: SharedWork<string[]>
   readonly #manifests = whileUsed<SharedWork<Manifest | undefined>>()
+  readonly #proofs = new Proofs()
 
   constructor(context: DownloadContext, target: Target) {
     this.#context = context
@@ -36,13 +37,21 @@ export class OciRepository {
     this.#tags = new SharedWork(() => this.#client.tags(context.limits.listingBytes))
   }
 
-  async artifact(revision: string, since: number): Promise<Snapshot> {
-    const resolved = await this.#resolve(isUnset(revision) ? 'latest' : revision, 'tag', since)
-    return { revision: resolved.manifest.digest, tree: await this.#tree(resolved, since) }
+  async artifact(source: OciSource, since: number): Promise<Snapshot> {
+    const { revision, layer, cosignKeys } = source
+    const tag = source.isRange ? await this.#tagInRange(source, since) : undefined
+    const resolved = await this.#resolve(tag ?? (isUnset(revision) ? 'latest' : revision), 'tag', since)
+    const { digest, annotations } = resolved.manifest
+    const verified = await this.#verify(digest, cosignKeys)
+    return { revision: digest, tree: await this.#tree(resolved, since, layer), tag, annotations, verified }
   }
 
   /** `digest` is what an index says of the chart, which may mean its archive or its manifest. */
-  async chart(revision: string, since: number, digest?: string): Promise<Snapshot> {
+  async chart(
+    revision: string,
+    since: number,
+    { digest, cosignKeys }: { digest?: string; cosignKeys?: string[] },
+  ): Promise<Snapshot> {
     const resolved = await this.#resolve(isUnset(revision) ? '*' : revision, 'version', since)
     const subject = this.#client.describe(resolved.name)
     const { layer, form } = contentLayer(resolved.manifest, subject)
@@ -51,7 +60,28 @@ export class OciRepository {
     if (digest && digest !== layer.digest && digest !== resolved.manifest.digest) {
       throw sourceError(`${subject} does not match its digest in the index, ${digest}, and is not used.`)
     }
-    return { revision: resolved.name, tree: await this.#tree(resolved, since) }
+    const verified = await this.#verify(resolved.manifest.digest, cosignKeys)
+    return { revision: resolved.name, tree: await this.#tree(resolved, since), verified }
+  }
+
+  async #verify(digest: string, keys: string[] | undefined): Promise<string | undefined> {
+    if (!keys) return undefined
+    return this.#proofs.of([digest, keys], async () => {
+      await checkCosign(this.#client, digest, keys)
+      return `verified signature of ${digest}`
+    })
+  }
+
+  async #tagInRange({ revision: range, tagFilter }: OciSource, since: number): Promise<string> {
+    if (!parseRange(range)) throw sourceError(`${JSON.stringify(range)} is not a range of versions.`)
+    const filter = tagFilter ? compiled(tagFilter) : undefined
+    const tags = (await this.#tags.since(since)).filter((tag) => filter?.matcher(tag).find() ?? true)
+    const version = highestMatch(range, tags.map(asVersion).filter(isWholeVersion))
+    if (version) return version.replaceAll('+', '_')
+    const which = filter ? ` that fits ${JSON.stringify(tagFilter)}` : ''
+    throw sourceError(
+      `${this.#client.describe()} has no tag${which} in the range ${JSON.stringify(range)}. ${whatExists(tags)}`,
+    )
   }
 
   async #resolve(revision: string, kind: 'tag' | 'version', since: number): Promise<Resolved> {
@@ -68,8 +98,10 @@ export class OciRepository {
       // Without a range, the list only serves to improve the message.
       throw isRange(revision) ? error : sourceError(missing, error)
     })
-    const versions = tags.map(asVersion).filter((version) => kind === 'tag' || CHART_VERSION.test(version))
-    const name = isRange(revision) ? highestMatch(revision, versions) : undefined
+    const versions = tags.map(asVersion).filter((version) => kind === 'tag' || isWholeVersion(version))
+    // To Helm, `1.2` is a range, and `1.2.3` also finds `v1.2.3`.
+    const mayChoose = isRange(revision) || (kind === 'version' && parseVersion(revision))
+    const name = mayChoose ? highestMatch(revision, versions) : undefined
     if (!name) throw sourceError(`${missing} ${whatExists(kind === 'tag' ? tags : versions)}`)
     const manifest = await this.#manifest(name, since)
     if (!manifest)
@@ -86,12 +118,22 @@ export class OciRepository {
     }).since(since)
   }
 
-  #tree({ name, manifest }: Resolved, since: number): Promise<Tree> {
+  #tree({ name, manifest }: Resolved, since: number, chosen?: OciSource['layer']): Promise<Tree> {
     const { shelf, limits } = this.#context
     const subject = this.#client.describe(name)
-    const { layer, form } = contentLayer(manifest, subject)
+    const { layer, form } = chosen
+      ? { layer: firstLayer(manifest, chosen.mediaType, subject), form: 'archive' as const }
+      : contentLayer(manifest, subject)
     const fetch: Origin['fetch'] = (_, use) => this.#client.blob(layer, limits.downloadBytes, use)
     return shelf.tree({ access: this.#access, form, subject, fetch }, layer.digest, since)
+  }
+}
+
+function compiled(pattern: string): RE2JS {
+  try {
+    return RE2JS.compile(pattern)
+  } catch {
+    throw sourceError(`The filter for tags, ${JSON.stringify(pattern)}, is not a regular expression.`)
   }
 }
 

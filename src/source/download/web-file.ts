@@ -6,8 +6,9 @@ import { accessKey } from '../remembered.ts'
 import { SharedWork } from '../shared-work.ts'
 import type { DownloadContext } from './context.ts'
 import type { Origin } from './shelf.ts'
+import type { Form } from './unpack.ts'
 
-/** One file or packed chart at one URL, under one set of credentials. */
+/** One file or archive at one URL, under one set of credentials. */
 export class WebFile {
   readonly #context: DownloadContext
   readonly #target: Target
@@ -19,7 +20,7 @@ export class WebFile {
   /** When the last download by digest began. It proves as much as asking would. */
   #downloadedAt = -Infinity
 
-  constructor(context: DownloadContext, target: Target, form: 'file' | 'chart') {
+  constructor(context: DownloadContext, target: Target, form: Form) {
     this.#context = context
     this.#target = target
     this.#mostBytes = form === 'file' ? context.limits.fileBytes : context.limits.downloadBytes

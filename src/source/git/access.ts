@@ -18,7 +18,7 @@ export interface Access {
 // Git gives this to a shell, so it holds nothing but these words.
 const SSH = [
   'ssh -F /dev/null',
-  'BatchMode=yes',
+  'NumberOfPasswordPrompts=1',
   'IdentityFile=ssh-key',
   'IdentitiesOnly=yes',
   'IdentityAgent=none',
@@ -48,13 +48,19 @@ export function accessTo({ address, credentials }: Endpoint, own: NodeJS.Process
   return { env: { ...env, GIT_ALLOW_PROTOCOL: address.transport }, files }
 }
 
-function overSsh({ sshPrivateKey, knownHosts, insecure }: Credentials): Access {
+function overSsh({ sshPrivateKey, sshPassphrase, knownHosts, insecure }: Credentials): Access {
+  const batch = sshPassphrase ? 'no' : 'yes'
   return {
     env: {
-      GIT_SSH_COMMAND: `${SSH} -o StrictHostKeyChecking=${insecure ? 'no' : 'yes'}`,
+      GIT_SSH_COMMAND: `${SSH} -o BatchMode=${batch} -o StrictHostKeyChecking=${insecure ? 'no' : 'yes'}`,
       GIT_SSH_VARIANT: 'ssh',
+      // ssh takes a passphrase only from a terminal or a program.
+      ...(sshPassphrase && { SSH_ASKPASS: './ask', SSH_ASKPASS_REQUIRE: 'force' }),
     },
-    files: present({ 'ssh-key': sshPrivateKey, 'known-hosts': insecure ? undefined : knownHosts }),
+    files: {
+      ...present({ 'ssh-key': sshPrivateKey, 'known-hosts': insecure ? undefined : knownHosts }),
+      ...(sshPassphrase && { ask: '#!/bin/sh\nexec cat passphrase\n', passphrase: sshPassphrase }),
+    },
   }
 }
 

@@ -34,7 +34,7 @@ export function explain(
     [
       /Permission denied \(/,
       loggedIn
-        ? `${host} refused the SSH key. Check that its public half has access, and that it has no passphrase.`
+        ? `${host} refused the SSH key. Check that its public half has access, and that ${credentials.sshPassphrase ? 'its passphrase is right' : 'it has no passphrase'}.`
         : `${host} wants an SSH key, and none is set. ${ADD_CREDENTIALS}`,
     ],
     [

@@ -46,6 +46,14 @@ export class Fetcher {
     }
   }
 
+  /** An annotated tag as Git stores it. Its commit may have come without it, by a branch. */
+  tagObject(want: Want, id: string): Promise<Buffer> {
+    return this.withCommit(want, async (store) => {
+      if (!(await store.find(id))) await this.#inTurn(() => store.fetchShallow([id]))
+      return store.object('tag', id)
+    })
+  }
+
   /** Marks what was fetched as still in use. */
   async keep(): Promise<void> {
     await this.#store?.keep()

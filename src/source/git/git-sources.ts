@@ -2,11 +2,13 @@ import { LRUCache } from 'lru-cache'
 import pLimit from 'p-limit'
 import { Failure, sourceError } from '../../delivery/failure.ts'
 import type { GitSource, Keyring, Snapshot } from '../../delivery/source.ts'
+import type { Http } from '../../oci/http.ts'
 import { tooManyFiles } from '../limits.ts'
 import { accessKey, keyOf, whileUsed } from '../remembered.ts'
 import { endpointOf } from './access.ts'
 import { parseAddress, submoduleUrl } from './address.ts'
 import type { GitContext } from './context.ts'
+import { GithubApps } from './github-app.ts'
 import { Remote, type Turns } from './remote.ts'
 import { type Commit, type Memory, Repository } from './repository.ts'
 import { checkRevision, resolveRevision, tagInRange } from './revision.ts'
@@ -30,10 +32,12 @@ const COMMIT_OVERHEAD = 20
 export class GitSources {
   readonly #context: GitContext
   readonly #memory: Memory
+  readonly #githubApps: GithubApps
   readonly #repositories = whileUsed<Repository>()
   readonly #turns = whileUsed<Turns>()
 
-  constructor(context: GitContext) {
+  constructor(context: GitContext, http: Http) {
+    this.#githubApps = new GithubApps(http)
     this.#context = context
     this.#memory = {
       // Room for one snapshot of the largest size, or very many ordinary ones.
@@ -51,28 +55,36 @@ export class GitSources {
 
   async snapshot(source: GitSource, keyring: Keyring, since: number): Promise<Snapshot> {
     const request = { keyring, since, submodules: 0, files: 0 }
-    if (source.signers) throw sourceError('Git signatures cannot be checked.')
     const tag = source.isRange ? await this.#tagInRange(source, request) : undefined
-    const commit = await this.#commit(tag ? { ...source, revision: `refs/tags/${tag}` } : source, request)
+    const { commit, verified } = await this.#commit(
+      tag ? { ...source, revision: `refs/tags/${tag}` } : source,
+      request,
+    )
     const { tree } = source.submodules ? await this.#withSubmodules(commit, source.url, request, 1) : commit
-    return { revision: commit.id, tree, tag }
+    return { revision: commit.id, tree, tag, verified }
   }
 
   async #tagInRange({ url, revision }: GitSource, { keyring, since }: Request): Promise<string> {
-    return tagInRange(revision, await this.#repository(url, keyring).refs(since), redactUrl(url))
+    return tagInRange(revision, await (await this.#repository(url, keyring)).refs(since), redactUrl(url))
   }
 
-  async #commit(source: Omit<GitSource, 'type' | 'submodules'>, request: Request): Promise<Commit> {
+  async #commit(
+    source: Omit<GitSource, 'type' | 'submodules'>,
+    request: Request,
+  ): Promise<{ commit: Commit; verified: string | undefined }> {
     checkRevision(source)
-    const repository = this.#repository(source.url, request.keyring)
+    const repository = await this.#repository(source.url, request.keyring)
     const refs = await repository.refs(request.since)
     const url = redactUrl(source.url)
-    const commit = await repository.commit(resolveRevision(source, refs, url), request.since)
+    const want = resolveRevision(source, refs, url)
+    const tag = /^refs\/tags\/(.*)/.exec(source.revision)?.[1]
+    const verified = source.signers && (await repository.verify(want, tag, source.signers))
+    const commit = await repository.commit(want, request.since)
 
     request.files += commit.size
     if (request.files > this.#context.limits.files)
       throw tooManyFiles('With it, the source', this.#context.limits)
-    return commit
+    return { commit, verified }
   }
 
   /** Every submodule is asked for anew, since the right to its parent gives no right to it. */
@@ -92,7 +104,7 @@ export class GitSources {
       submodules.map(async ({ path, url: written, commit: revision }) => {
         try {
           const url = submoduleUrl(parentUrl, written)
-          const commit = await this.#commit({ url, revision }, request)
+          const { commit } = await this.#commit({ url, revision }, request)
           return { path, ...(await this.#withSubmodules(commit, url, request, depth + 1)) }
         } catch (error) {
           throw error instanceof Failure ? sourceError(`Submodule ${path}: ${error.message}`, error) : error
@@ -111,8 +123,9 @@ export class GitSources {
     return whole
   }
 
-  #repository(url: string, keyring: Keyring): Repository {
-    const endpoint = endpointOf(parseAddress(url, this.#context.allowLocalRepos), keyring(url))
+  async #repository(url: string, keyring: Keyring): Promise<Repository> {
+    const parsed = parseAddress(url, this.#context.allowLocalRepos)
+    const endpoint = endpointOf(parsed, await this.#githubApps.loggedIn(keyring(url)))
     const { address, credentials } = endpoint
     const turns = this.#turns.get(address.host) ?? {
       list: pLimit(LISTINGS_PER_HOST),

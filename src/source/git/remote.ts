@@ -126,7 +126,7 @@ async function ask(endpoint: Endpoint, args: string[], options: Partial<RunOptio
     return await withScratch(async (folder) => {
       const { env, files } = accessTo(endpoint, process.env)
       for (const [name, text] of Object.entries(files))
-        await writeFile(join(folder, name), text, { mode: 0o600 })
+        await writeFile(join(folder, name), text, { mode: text.startsWith('#!') ? 0o700 : 0o600 })
       // The trace of the headers is the only place where Git tells where a redirect leads.
       const trace = join(folder, 'headers')
       const { exitCode, stdout, stderr } = await runGit([...args, '--', endpoint.address.url], {

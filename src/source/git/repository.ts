@@ -1,16 +1,18 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
 import pLimit from 'p-limit'
-import type { Tree } from '../../delivery/source.ts'
+import type { GitSigners, Tree } from '../../delivery/source.ts'
 import { notAFile } from '../files.ts'
 import { fileTooLarge } from '../limits.ts'
 import { SharedWork } from '../shared-work.ts'
+import { Proofs } from '../signatures/proofs.ts'
 import type { Blob } from './blob-reader.ts'
 import type { GitContext } from './context.ts'
 import { Fetcher } from './fetcher.ts'
 import type { FileIndex } from './file-index.ts'
 import type { Refs, Want } from './refs.ts'
 import type { Remote } from './remote.ts'
+import { verifySigners } from './verify.ts'
 
 export interface Commit {
   id: string
@@ -42,6 +44,7 @@ export class Repository {
   readonly #memory: Memory
   readonly #fetcher: Fetcher
   readonly #listing: SharedWork<Refs>
+  readonly #proofs = new Proofs()
   /** Loads that are under way or have failed, by the id that was asked for. */
   readonly #loads = new LRUCache<string, SharedWork<Commit>>({ maxSize: 1000, sizeCalculation: () => 1 })
 
@@ -58,6 +61,10 @@ export class Repository {
   /** Also the proof that the remote still accepts the credentials. */
   refs(since: number): Promise<Refs> {
     return this.#listing.since(since)
+  }
+
+  verify(want: Want, tag: string | undefined, signers: GitSigners): Promise<string> {
+    return this.#proofs.of([want, tag, signers], () => verifySigners(this.#fetcher, want, tag, signers))
   }
 
   async commit(want: Want, since: number): Promise<Commit> {

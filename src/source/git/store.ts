@@ -120,6 +120,13 @@ export class Store {
     }
   }
 
+  async object(type: 'commit' | 'tag', id: string): Promise<Buffer> {
+    const options = { env: { GIT_DIR: this.#folder }, signal: this.#signal, maxOutputBytes: 2 ** 24 }
+    const read = await runGit(['cat-file', type, id], options).catch(() => undefined)
+    if (read?.exitCode !== 0) throw this.#damaged()
+    return read.stdout
+  }
+
   async read(blob: Blob): Promise<Buffer> {
     const content = await this.#reader.read(blob)
     if (!content) throw this.#damaged()

@@ -8,8 +8,8 @@ import { describe, type KubeObject } from '../../../manifest/object.ts'
 import { loginsFor } from '../../../oci/pull-secrets.ts'
 import { hostOf } from '../../../source/git/url.ts'
 import { type Lookup, refFrom } from '../lookup.ts'
-import { failingAs, fetchFailed, SourceFailure } from './fetching.ts'
-import type { GitRepositorySpec, HelmRepositorySpec, OciRepositorySpec } from './schema.ts'
+import { failingAs, fetchFailed, SourceFailure, UNVERIFIED } from './fetching.ts'
+import type { GitRepositorySpec, HelmRepositorySpec, OciRepositorySpec, OciVerification } from './schema.ts'
 
 type Named = { name: string } | undefined
 type Values = Record<string, string | undefined>
@@ -67,6 +67,23 @@ export function helmCredentials(
     const certificates = spec.certSecretRef ? await secretValues(object, spec.certSecretRef, lookup) : values
     return { username, password, ...tlsIn(certificates), plainHttp: isRegistry && spec.insecure }
   })
+}
+
+/** Undefined if no check is asked for. */
+export async function cosignKeys(
+  object: KubeObject,
+  verify: OciVerification | undefined,
+  lookup: Lookup,
+): Promise<string[] | undefined> {
+  if (!verify) return undefined
+  const values = await failingAs(UNVERIFIED, () => secretValues(object, verify.secretRef, lookup))
+  const keys = Object.entries(values).flatMap(([name, key]) => (name.endsWith('.pub') && key ? key : []))
+  if (keys.length === 0)
+    throw new SourceFailure(
+      `the Secret ${verify.secretRef?.name} has no key whose name ends in .pub.`,
+      UNVERIFIED,
+    )
+  return keys
 }
 
 async function secretOf(from: KubeObject, named: { name: string }, lookup: Lookup): Promise<KubeObject> {

@@ -4,9 +4,10 @@ import { sameJson } from '../../../manifest/json.ts'
 import { describeId, idOf, type KubeObject, type ObjectId } from '../../../manifest/object.ts'
 import { WorkQueue } from '../../../system/queue.ts'
 import type { Artifacts, FluxContext } from '../context.ts'
-import { SOURCE_KINDS } from '../kinds.ts'
+import { ARTIFACT_GENERATORS, SOURCE_KINDS } from '../kinds.ts'
 import type { Lookup } from '../lookup.ts'
 import type { Fetching } from './fetching.ts'
+import { generatorPass } from './generator/pass.ts'
 import { Holding } from './holding.ts'
 import { NotYet, sourcePass } from './pass.ts'
 
@@ -48,7 +49,12 @@ export function startSources(
     const stateOf = (): unknown[] => [holding.isSettled, holding.current?.source, holding.problem]
     const before = stateOf()
     try {
-      const wakeAt = await sourcePass(object, holding, fetching, context)
+      const wakeAt = await (object.kind === ARTIFACT_GENERATORS.kind ? generatorPass : sourcePass)(
+        object,
+        holding,
+        fetching,
+        context,
+      )
       holding.settle()
       return wakeAt
     } catch (error) {
@@ -75,7 +81,7 @@ export function startSources(
     else if (after && (before === after || !writer.isEcho(after))) queue.add(id)
   }
 
-  for (const resource of SOURCE_KINDS) objects.listen(resource, changed)
+  for (const resource of [...SOURCE_KINDS, ARTIFACT_GENERATORS]) objects.listen(resource, changed)
   return {
     artifactOf: async (source) => holdingOf(idOf(source)).artifact(),
     snapshot: async ({ url, revision, digest }) => ({ revision, tree: await holdingOf(url).tree(digest) }),

@@ -2,13 +2,21 @@
 import type { KubeObject } from '../../../manifest/object.ts'
 import type { SnapshotOptions } from '../../../source/sources.ts'
 import type { Artifact, Lookup } from '../lookup.ts'
+import { fetchChart } from './chart/chart.ts'
+import { fetchExternal } from './external.ts'
 import { type Fetched, type Fetching, SourceFailure, specOf } from './fetching.ts'
 import { fetchGit } from './git.ts'
+import { fetchHelmRepository } from './helm-repository.ts'
+import { fetchOci } from './oci.ts'
 import { BucketSpec } from './schema.ts'
 import { refuseLoop } from './upstream.ts'
 
 const FETCHERS: Record<string, (object: KubeObject, fetching: Fetching) => Promise<Fetched>> = {
   GitRepository: fetchGit,
+  OCIRepository: fetchOci,
+  HelmRepository: fetchHelmRepository,
+  HelmChart: fetchChart,
+  ExternalArtifact: fetchExternal,
 }
 
 /** Throws a Failure with code SourceError. The sources that it is made from are asked of the lookup. */

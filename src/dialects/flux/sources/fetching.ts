@@ -23,7 +23,7 @@ export interface Fetching extends SnapshotOptions {
 
 export interface Fetched extends Artifact {
   /** The bytes in its files. */
-  size: number
+  size?: number
   /** The fields of the status that only its kind has. */
   observed?: JsonMap
   /** Where its kind has words of its own for success. */
@@ -53,6 +53,10 @@ export const UNVERIFIED: Trouble = { reason: 'VerificationError', condition: 'So
 
 export function fetchFailed(reason: string): Trouble {
   return { reason, condition: 'FetchFailed' }
+}
+
+export function buildFailed(reason: string): Trouble {
+  return { reason, condition: 'BuildFailed' }
 }
 
 /** Gives Flux's reason to a failure that has none yet. */

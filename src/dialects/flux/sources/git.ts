@@ -47,9 +47,11 @@ export function fetchGit(object: KubeObject, fetching: Fetching): Promise<Fetche
     const label = name ?? snapshot.tag
     const revision = `${label ? `${label}@` : ''}sha1:${snapshot.revision}`
 
-    const parts = included.map(({ artifact, from, to }) => [artifact.source, from, to])
-    const tree = await derived(snapshot.tree, [spec.ignore, spec.sparseCheckout, parts], () =>
-      withoutIgnored(assemble(snapshot.tree, spec.sparseCheckout ?? [], included), spec.ignore),
+    const tree = await derived(
+      snapshot.tree,
+      [spec.ignore, spec.sparseCheckout, spec.include],
+      () => withoutIgnored(assemble(snapshot.tree, spec.sparseCheckout ?? [], included), spec.ignore),
+      included.map(({ artifact }) => artifact.tree),
     )
     const includedArtifacts = included.map((part) => dig(part.object, 'status', 'artifact')).filter(Boolean)
     const observed = {
@@ -74,7 +76,7 @@ function choose({ commit, name, semver, tag, branch }: Ref): Wanted {
     if (!/^[\da-f]{40}$/i.test(commit)) throw new Failure('spec.ref.commit must be a full id, of 40 digits.')
     return { revision: commit, name: branch }
   }
-  if (name) return { revision: name, name }
+  if (name) return { revision: name.replace(/\^\{\}$/, ''), name }
   if (semver) return { revision: semver, isRange: true }
   if (tag) return { revision: `refs/tags/${tag}`, name: tag }
   return { revision: `refs/heads/${branch || 'master'}`, name: branch || 'master' }

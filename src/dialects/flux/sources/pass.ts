@@ -4,9 +4,11 @@ import type { EventText } from '../../../kube/events.ts'
 import { dig, textAt } from '../../../manifest/json.ts'
 import { idOf, type KubeObject, type Labels } from '../../../manifest/object.ts'
 import type { FluxContext } from '../context.ts'
-import { AccessDenied } from '../lookup.ts'
+import { AccessDenied, type Lookup } from '../lookup.ts'
+import { isPublished } from './external.ts'
 import { fetchSource } from './fetch.ts'
 import { type Fetched, fetchFailed, type Fetching, SourceFailure } from './fetching.ts'
+import { isRegistry } from './helm-repository.ts'
 import type { Holding } from './holding.ts'
 import {
   failedStatus,
@@ -17,6 +19,7 @@ import {
   storedArtifact,
   successEvent,
 } from './status.ts'
+import { generatorRef } from './upstream.ts'
 
 /** A source that this one is made from has not had its first pass. */
 export class NotYet extends Error {}
@@ -39,9 +42,19 @@ export async function sourcePass(
   }
   const next = (hasFailed: boolean): number => holding.schedule.next(object, hasFailed, Date.now())
 
+  if (isPublished(object))
+    return (await follow(object, holding, fetching, context)) ? next(false) : next(true)
+  if (isRegistry(object)) {
+    holding.problem = 'it is of type oci'
+    await writer.release(object)
+    if (dig(object, 'status', 'conditions')) await writer.status(object, {})
+    return undefined
+  }
+
+  // An ExternalArtifact goes with its generator, which holds the finalizer.
   if (deletionTimestamp) await writer.release(object)
-  else if (!(await writer.hold(object))) return undefined
-  if (deletionTimestamp || dig(object, 'spec', 'suspend') === true) {
+  else if (object.kind !== 'ExternalArtifact' && !(await writer.hold(object))) return undefined
+  if (deletionTimestamp || isSuspended(object, given.lookup)) {
     holding.problem = deletionTimestamp ? 'it is being deleted' : 'it is suspended'
     return deletionTimestamp || (await restore(object, holding, fetching)) ? undefined : next(true)
   }
@@ -50,8 +63,7 @@ export async function sourcePass(
   given.signal?.throwIfAborted()
   if (outcome instanceof SourceFailure) {
     holding.problem = outcome.message
-    await writer.status(object, failedStatus(object, outcome, Date.now()))
-    announce(object, failureEvent(object, outcome), context)
+    await reportFailure(object, outcome, context)
     const isRestored = await restore(object, holding, fetching)
     return outcome.trouble.isStalled && isRestored ? undefined : next(true)
   }
@@ -66,6 +78,22 @@ export async function sourcePass(
   }
   announce(object, successEvent(object, outcome), context, annotations)
   return next(false)
+}
+
+export function isSuspended(object: KubeObject, lookup: Lookup): boolean {
+  const ref = generatorRef(object)
+  const generator = object.kind === 'ArtifactGenerator' ? object : ref && lookup.find(ref)
+  const setting = generator?.metadata.annotations?.['source.extensions.fluxcd.io/reconcile']
+  return dig(object, 'spec', 'suspend') === true || setting?.toLowerCase() === 'disabled'
+}
+
+export async function reportFailure(
+  object: KubeObject,
+  failure: SourceFailure,
+  context: FluxContext,
+): Promise<void> {
+  await context.writer.status(object, failedStatus(object, failure, Date.now()))
+  announce(object, failureEvent(object, failure), context)
 }
 
 /** Gives what a user can put right as a value. */
@@ -95,9 +123,25 @@ export function announce(
   else log.info(fields, 'a source is ready')
 }
 
+/** Downloads what another controller has published, whose status is not Lading's to write. */
+async function follow(
+  object: KubeObject,
+  holding: Holding,
+  fetching: Fetching,
+  context: FluxContext,
+): Promise<boolean> {
+  const outcome = await attempt(fetchSource(object, fetching))
+  const problem = outcome instanceof SourceFailure ? outcome.message : undefined
+  if (problem && problem !== holding.problem && storedArtifact(object))
+    announce(object, { type: 'Warning', reason: 'ArtifactFailed', message: problem }, context)
+  if (!(outcome instanceof SourceFailure)) holding.keep(outcome, object.metadata.generation)
+  holding.problem = problem
+  return !problem
+}
+
 /**
  * Artifacts are held in memory, so after a restart the one that the status names is fetched again,
- * if no newer one may be had. False if it is still wanting.
+ * if no newer one may be had. False if it is worth trying again.
  */
 async function restore(object: KubeObject, holding: Holding, fetching: Fetching): Promise<boolean> {
   const revision = textAt(storedArtifact(object), 'revision')
@@ -106,7 +150,7 @@ async function restore(object: KubeObject, holding: Holding, fetching: Fetching)
   if (outcome instanceof SourceFailure || !isStored(object, outcome)) {
     const why = outcome instanceof SourceFailure ? outcome.message : 'its content would differ'
     if (why !== holding.problem) holding.problem += `, and ${revision} cannot be fetched again: ${why}`
-    return outcome instanceof SourceFailure && outcome.trouble.isStalled === true
+    return !(outcome instanceof SourceFailure) || outcome.trouble.isStalled === true
   }
   holding.keep(outcome, undefined)
   return true

@@ -57,7 +57,8 @@ export function failedStatus(object: KubeObject, { message, trouble }: SourceFai
       ? { type: 'Stalled', status: 'True', reason, message }
       : { type: 'Reconciling', status: 'True', reason: 'ProgressingWithRetry', message: 'trying again' },
   ]
-  if (condition)
+  // Flux gives an ExternalArtifact and its generator no conditions of that sort.
+  if (condition && !object.kind.includes('Artifact'))
     conditions.push({
       type: condition,
       status: condition === 'SourceVerified' ? 'False' : 'True',
@@ -96,7 +97,7 @@ export function handled(object: KubeObject, isSettled: boolean): JsonMap {
 export function successEvent(object: KubeObject, fetched: Fetched): EventText | undefined {
   const { reason, message } = successOf(fetched)
   if (!isSame(object, fetched))
-    return { type: 'Normal', reason: fetched.success ? reason : 'NewArtifact', message }
+    return { type: 'Normal', reason: object.kind === 'HelmChart' ? reason : 'NewArtifact', message }
   return conditionOf(object, 'Ready')?.status === 'False' ? { type: 'Normal', reason, message } : undefined
 }
 

@@ -1,0 +1,132 @@
+// One pass over an ArtifactGenerator. It makes and removes ExternalArtifacts, and their own passes fill them.
+import { hasStatus } from '../../../../kube/errors.ts'
+import type { EventText } from '../../../../kube/events.ts'
+import { digestOf, type JsonMap, mapsAt, sameJson, textAt } from '../../../../manifest/json.ts'
+import { describe, idOf, type KubeObject, refOf } from '../../../../manifest/object.ts'
+import { conditionOf, toConditions } from '../../conditions.ts'
+import type { FluxContext } from '../../context.ts'
+import { EXTERNAL_ARTIFACTS } from '../../kinds.ts'
+import type { Lookup } from '../../lookup.ts'
+import { type Fetched, type Fetching, SourceFailure } from '../fetching.ts'
+import type { Holding } from '../holding.ts'
+import { announce, attempt, isSuspended, reportFailure } from '../pass.ts'
+import { handled } from '../status.ts'
+import { generatorRef } from '../upstream.ts'
+import { generate, GENERATOR_LABEL } from './generate.ts'
+
+interface Built {
+  object: KubeObject
+  fetched: Fetched
+}
+
+/** Flux's, so that either can take the fields over from the other. */
+const FIELD_MANAGER = 'source-watcher'
+
+export async function generatorPass(
+  generator: KubeObject,
+  { schedule }: Holding,
+  { lookup }: Fetching,
+  context: FluxContext,
+): Promise<number | undefined> {
+  const { writer } = context
+  if (generator.metadata.deletionTimestamp) {
+    await removeAllBut([], generator, context)
+    await writer.release(generator)
+    return undefined
+  }
+  if (!(await writer.hold(generator)) || isSuspended(generator, lookup)) return undefined
+
+  const built = await attempt(publish(generator, lookup, context))
+  if (built instanceof SourceFailure) {
+    await reportFailure(generator, built, context)
+    return built.trouble.isStalled ? undefined : schedule.next(generator, true, Date.now())
+  }
+
+  const inventory = built.map(({ object: { metadata }, fetched: { source } }) => ({
+    name: metadata.name,
+    namespace: metadata.namespace,
+    digest: source.digest,
+    filename: source.digest.replace(/^\w+:/, ''),
+  }))
+  const message = `reconciliation succeeded, generated ${built.length} artifact(s)`
+  const ready = { type: 'Ready', status: 'True', reason: 'Succeeded', message } as const
+  await writer.status(generator, {
+    ...handled(generator, true),
+    inventory,
+    conditions: toConditions([ready], generator, Date.now()),
+  })
+  announce(generator, newsIn(inventory, generator), context)
+  return schedule.next(generator, false, Date.now())
+}
+
+/** Nothing is made or removed unless every artifact can be built. */
+async function publish(generator: KubeObject, lookup: Lookup, context: FluxContext): Promise<Built[]> {
+  const built: Built[] = []
+  for (const { object, build } of await generate(generator, lookup))
+    built.push({ object, fetched: await build() })
+
+  const changes = built.flatMap(({ object }) => {
+    const live = lookup.find(refOf(object))
+    if (live && generatorRef(live)?.name !== generator.metadata.name) {
+      const message = `${describe(live)} exists, and is not this generator's. Rename the artifact, or delete that one.`
+      throw new SourceFailure(message, { reason: 'ReconciliationFailed' })
+    }
+    return live && isCurrent(live, object) && isObserved(generator) ? [] : [object]
+  })
+  for (const object of changes) context.objects.absorb(await apply(object, context))
+  await removeAllBut(
+    built.map(({ object }) => idOf(object)),
+    generator,
+    context,
+  )
+  return built
+}
+
+async function apply(object: KubeObject, { client }: FluxContext): Promise<KubeObject> {
+  try {
+    return await client.apply(EXTERNAL_ARTIFACTS, object, { fieldManager: FIELD_MANAGER })
+  } catch (error) {
+    if (![400, 403, 422].some((status) => hasStatus(error, status))) throw error
+    const message = `${describe(object)} was refused: ${(error as Error).message}`
+    throw new SourceFailure(message, { reason: 'ReconciliationFailed' }, error)
+  }
+}
+
+/** Only those that bear this generator's UID. */
+async function removeAllBut(
+  kept: string[],
+  generator: KubeObject,
+  { client, objects }: FluxContext,
+): Promise<void> {
+  const { name, namespace, uid } = generator.metadata
+  for (const live of objects.all(EXTERNAL_ARTIFACTS)) {
+    const { metadata } = live
+    const isOwn =
+      metadata.namespace === namespace &&
+      metadata.labels?.[GENERATOR_LABEL] === uid &&
+      generatorRef(live)?.name === name
+    if (isOwn && !kept.includes(idOf(live)) && !metadata.deletionTimestamp)
+      await client.delete(EXTERNAL_ARTIFACTS, metadata, { uid: metadata.uid })
+  }
+}
+
+function isCurrent(live: KubeObject, wanted: KubeObject): boolean {
+  const holds = (field: 'labels' | 'annotations'): boolean =>
+    Object.entries(wanted.metadata[field] ?? {}).every(
+      ([key, value]) => live.metadata[field]?.[key] === value,
+    )
+  return sameJson(live.spec, wanted.spec) && holds('labels') && holds('annotations')
+}
+
+/** A new spec may have dropped a label, which only an apply takes away. */
+function isObserved(generator: KubeObject): boolean {
+  const ready = conditionOf(generator, 'Ready')
+  return ready?.status === 'True' && ready.observedGeneration === generator.metadata.generation
+}
+
+function newsIn(inventory: JsonMap[], generator: KubeObject): EventText | undefined {
+  const known = new Set(mapsAt(generator, 'status', 'inventory').map((entry) => digestOf(entry)))
+  const names = inventory.filter((entry) => !known.has(digestOf(entry))).map((entry) => textAt(entry, 'name'))
+  if (names.length === 0) return undefined
+  return { type: 'Normal', reason: 'Ready', message: `external artifacts reconciled: ${names.join(', ')}` }
+}
