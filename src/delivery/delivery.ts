@@ -56,6 +56,8 @@ export interface Delivery {
   graceMs?: number
   /** As in a request. Undefined if its owner has not chosen. */
   hooksByOccasion?: boolean
+  /** Set if each sync is checked first. A `strict` check also objects to what it could not find out. */
+  gate?: { strict: boolean; images: boolean }
   rules: Rules
   inherited: Inheritance
   /** Whether its charts may read the cluster. The second is advice for a message. */

@@ -112,6 +112,8 @@ export interface Operation {
   blockedSince?: number
   /** What it was waiting for when a root cause stopped it. */
   stoppedAt?: ObjectRef[]
+  /** What the check had against it, a line each. Nothing was applied. */
+  objections?: string[]
   retries: number
   retryAt?: number
   /** How many self-heals in quick succession this one makes. */

@@ -21,6 +21,8 @@ export interface Attempt {
   failure?: string
   /** What it was waiting for when a root cause stopped it. */
   stoppedAt?: ObjectRef[]
+  /** What the check that kept it from starting has against it now. */
+  objections?: string[]
   /** That cause is gone. */
   cured?: boolean
 }

@@ -11,6 +11,7 @@ import type { SyncContext } from '../sync/context.ts'
 import { abandonHooks, executingHook } from '../sync/hooks.ts'
 import { advance, keepWaiting, type Progress, terminate } from '../sync/operation.ts'
 import { decide } from './decide.ts'
+import { refusedByGate } from './gate.ts'
 import { doubtAboutPruning } from './large-prune.ts'
 import { fetchOnce, type Observation, observe } from './observe.ts'
 import type { Pass } from './pass.ts'
@@ -194,6 +195,9 @@ async function carryOn(
   if (doubt && doubt.code === 'SourceError') return waitForSource(operation, doubt, context)
   if (doubt) return { operation: finished(operation, 'Error', doubt.message, Date.now()) }
 
+  const refused = await refusedByGate(operation, aim, pass)
+  if (refused) return { operation: refused }
+
   if (!dryRun) await pass.state.renders.keep(aim.rendered, context.delivery, false)
   const work = {
     objects: aim.objects,
@@ -221,7 +225,7 @@ async function announce(current: Observation, pass: Pass): Promise<void> {
 
 /** A dry run or a hand-picked few say nothing of whether the whole would work. */
 function remember(
-  { request, target, state, message, results, stoppedAt }: Operation,
+  { request, target, state, message, results, stoppedAt, objections }: Operation,
   { record }: SyncContext,
 ): void {
   if (!target || request.dryRun) return
@@ -241,7 +245,7 @@ function remember(
       Date.now(),
     )
   } else if (!request.only) {
-    record.attempt = { target, failure, stoppedAt }
+    record.attempt = { target, failure, stoppedAt, objections }
     record.superseded = undefined
     record.healing = {}
     record.installed ||= failure === undefined

@@ -17,6 +17,8 @@ export interface DeliveryState {
   pinned?: Renders
   overrides: OverrideCheck
   causes: RootCauses
+  /** When the check that holds up a sync is next repeated. */
+  recheckAt?: number
   judgements: Map<ObjectId, Judgement>
   upkeep: { orphans?: string; dueAt?: number }
 }

@@ -4,6 +4,7 @@ import { isSyncing } from '../sync/context.ts'
 import { decide } from './decide.ts'
 import { explainHealth, noticeCure } from './explain.ts'
 import { tendFormerClusters } from './former-clusters.ts'
+import { tendGate } from './gate.ts'
 import { type Observation, observe, observeAgain, observeLive } from './observe.ts'
 import { operate } from './operate.ts'
 import { earliest, type Pass, RECHECK_MS } from './pass.ts'
@@ -29,12 +30,14 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const overrides = rendered ? state.overrides.messages(rendered, context) : []
   const upkeep = rendered ? await keepUp(objects, pass) : {}
   const former = await tendFormerClusters(pass)
+  const gate = await tendGate(after, pass)
   const next = decide(after, context)
   await record.save()
 
   const now = Date.now()
   const struggles = objects.map((object) => describeStruggle(object, record.healing[idOf(object.ref)], now))
   const found = [
+    ...problems('cause', gate.objections),
     ...(await explainHealth(objects, pass)),
     ...(next.action === 'none' && next.problem ? [next.problem] : []),
     ...problems(
@@ -58,6 +61,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
     progress?.wakeAt,
     rendered?.recheckAt,
     upkeep.dueAt,
+    gate.dueAt,
     state.causes.dueAt,
     ...struggles.flatMap(({ until }) => until ?? []),
     next.action === 'sync' ? now : next.until,

@@ -40,7 +40,7 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
   // Hooks are never out of sync, so a commit that fixes only a hook shows no work.
   const failedBefore =
     attempt?.failure !== undefined && (attempt.target.rendered ?? target.rendered) !== target.rendered
-  const isStopped = attempt?.stoppedAt !== undefined
+  const isStopped = (attempt?.stoppedAt ?? attempt?.objections) !== undefined
   if (work.length === 0 && !facts.superseded && !failedBefore && !isStopped) return { action: 'none' }
 
   if (

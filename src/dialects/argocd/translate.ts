@@ -8,6 +8,7 @@ import { isUnderWay, statusOf } from './app-status.ts'
 import type { Configuration } from './configuration.ts'
 import { fieldsFor } from './credentials.ts'
 import { toAnswer, toDeletion } from './deletion.ts'
+import { gateProblem, toGate } from './gate.ts'
 import { toInheritance } from './inheritance.ts'
 import { GRACE, HELM_HOOKS, REFRESH, REGENERATE } from './kinds.ts'
 import { place, specRefusal } from './placement.ts'
@@ -83,13 +84,19 @@ export function translate(
     schedule: settings.schedule,
     options: { ...DEFAULT_OPTIONS, ...toOptions(spec.syncPolicy?.syncOptions) },
     ...syncs.manner,
+    gate: toGate(annotations),
     rules: toRules(app, spec, placement, configuration),
     inherited: toInheritance(status),
     lookup: {
       allowed: annotations[LOOKUP] !== 'false',
       howToTurnOff: `To render it with lookup finding nothing, annotate the Application with ${LOOKUP}: "false"`,
     },
-    invalid: problem ?? syncs.problem ?? gapThat('cannot render') ?? specRefusal(spec, sources, placement),
+    invalid:
+      problem ??
+      syncs.problem ??
+      gateProblem(annotations) ??
+      gapThat('cannot render') ??
+      specRefusal(spec, sources, placement),
     hold:
       (asked && !asked.value ? showProblems(asked.errors) : undefined) ??
       settings.problems[0] ??
