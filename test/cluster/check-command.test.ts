@@ -278,12 +278,11 @@ describe.concurrent('lading check', () => {
     await apply(name, web('registry.test/web:2'))
     await eventually(async () => {
       const pods = await sharedCluster().list('Pod', name)
-      expect(pods.map(({ status }) => status.conditions?.[0].reason ?? status.phase).sort()).toEqual([
-        'Running',
-        'Running',
-        'Running',
-        'Unschedulable',
-      ])
+      expect(
+        pods
+          .map(({ status }) => status.conditions?.[0].reason ?? status.phase)
+          .sort((a, b) => a.localeCompare(b)),
+      ).toEqual(['Running', 'Running', 'Running', 'Unschedulable'])
     })
     expectCauses(await check(name, [web('registry.test/web:2')]), /its rollout cannot begin/)
   })
