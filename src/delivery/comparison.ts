@@ -38,6 +38,8 @@ export interface Compared {
   changedBy?: { manager: string; paths: string[] }[]
   /** For one that differs and has ignored fields: both sides without them. */
   counted?: { before: KubeObject; after: KubeObject }
+  /** No sync writes it, whatever it is like. */
+  leftAlone?: boolean
   problem?: string
 }
 

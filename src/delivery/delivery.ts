@@ -1,6 +1,7 @@
 import type { JsonMap } from '../manifest/json.ts'
 import type { Labels, ObjectRef } from '../manifest/object.ts'
 import type { SyncOptions, SyncRequest } from './operation.ts'
+import type { Awaited } from './readiness.ts'
 import type { Release } from './release.ts'
 import type { Rules } from './rules.ts'
 import type { Source } from './source.ts'
@@ -56,6 +57,12 @@ export interface Delivery {
   graceMs?: number
   /** As in a request. Undefined if its owner has not chosen. */
   hooksByOccasion?: boolean
+  /** Set for one that is judged as a whole. Its report then says how ready it is. */
+  awaited?: Awaited
+  /** An object that leaves the source stops being its own, and so is never deleted. */
+  forgetsLeftovers?: boolean
+  /** Of the Deliveries that want one object, the last to change it keeps it. */
+  sharesObjects?: boolean
   /** Set if each sync is checked first. A `strict` check also objects to what it could not find out. */
   gate?: { strict: boolean; images: boolean }
   rules: Rules
@@ -100,8 +107,12 @@ export interface Automatic {
   /** What an automatic sync asks for. */
   request: SyncRequest
   selfHeal: boolean
-  /** Lets a sync prune every object. */
-  allowEmpty: boolean
+  /** Lets a sync prune every object. With `confirm`, each of those deletions is held for a person's word. */
+  allowEmpty: boolean | 'confirm'
+  /** What has failed or expired is tried again, unless a sync has ended since this time. */
+  againSince?: number
+  /** A sync does not wait for a peer that cannot be rendered. It ends, and prunes later. */
+  postponesPruning?: boolean
 }
 
 export interface SyncWindow {
@@ -127,6 +138,8 @@ export interface Deletion {
   /** Those that are left, in order. */
   stages: DeletionStage[]
   propagation: 'Foreground' | 'Background'
+  /** From this time on, an object that is on its way out counts as gone. Left out, each is waited for. */
+  patientUntil?: number
   /** Why it cannot go ahead. */
   blocked?: string
   /** Why it needs a person's word. */

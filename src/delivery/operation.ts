@@ -26,6 +26,8 @@ export interface SyncOptions {
   onPrune: 'delete' | 'keep' | 'confirm'
   /** What becomes of an object when its Delivery is deleted. */
   onCascade: 'delete' | 'keep' | 'confirm'
+  /** Writes nothing of a wave unless all of it passes a dry run. A first sync has nothing to spoil, and is let off. */
+  rehearse?: boolean
   pruneLast: boolean
   prunePropagation: 'Foreground' | 'Background' | 'Orphan'
 }

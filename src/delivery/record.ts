@@ -62,6 +62,8 @@ export interface DeliveryRecord {
   readonly entries: Map<ObjectId, Entry>
   /** The cluster that the entries are in. */
   server?: string
+  /** The confined user whose rights the entries' fingerprints vouch for. */
+  user?: string
   former: FormerCluster[]
   operation?: Operation
   /** The run of its delete hooks. */

@@ -3,8 +3,7 @@ import type { Cause, CauseCode } from '../delivery/cause.ts'
 import type { ObjectId } from '../manifest/object.ts'
 import { redact } from '../manifest/redact.ts'
 
-export const ABOUT_KIND =
-  /has no kind|the cluster serves \S+ as|no matches for kind|could not find \S+ for requested resource|could not find the requested resource/
+export { ABOUT_KIND } from '../plan/obstacles.ts'
 
 export function statusCause(code: CauseCode, object: ObjectId, message: string, fix = '', seen = ''): Cause {
   return {

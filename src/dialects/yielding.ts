@@ -53,10 +53,10 @@ export class YieldingDialect implements Dialect {
     return this.#inner.access(server)
   }
 
-  async assignment(id: DeliveryId): Promise<Assignment | 'paused' | 'gone'> {
+  async assignment(id: DeliveryId, signal?: AbortSignal): Promise<Assignment | 'paused' | 'gone'> {
     this.#known.add(id)
     await this.#gate.obstacle()
-    const assignment = await this.#inner.assignment(id)
+    const assignment = await this.#inner.assignment(id, signal)
     // It may have closed meanwhile.
     const obstacle = await this.#gate.obstacle()
     if (obstacle === undefined) {

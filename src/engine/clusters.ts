@@ -1,10 +1,12 @@
 // The clusters that Deliveries go to. Each has its own connections, limits and watches, so none can slow another.
 import type { DeliveryId, Destination } from '../delivery/delivery.ts'
 import { Failure, messageOf } from '../delivery/failure.ts'
+import type { DeliveryRecord } from '../delivery/record.ts'
 import { KubeClient } from '../kube/client.ts'
 import { Cluster, type ClusterEvents } from '../kube/cluster.ts'
 import type { ClusterView } from '../kube/view.ts'
 import { digestOf } from '../manifest/json.ts'
+import type { SyncContext } from '../sync/context.ts'
 import type { ClusterAccess } from './dialect.ts'
 
 interface Followed {
@@ -24,6 +26,18 @@ export function actingAs<View extends ClusterView>(
 ): View {
   const client = user ? view.client.as(user) : view.client
   return { ...view, client: fieldManager ? client.managedAs(fieldManager) : client }
+}
+
+/** What was found with one user's rights is found out again with the next one's. */
+export function followUser(
+  record: DeliveryRecord,
+  { user, confined }: Destination,
+  judgements: SyncContext['judgements'],
+): void {
+  if (record.user === (confined ? user : undefined)) return
+  record.user = confined ? user : undefined
+  judgements.clear()
+  for (const entry of record.entries.values()) entry.applied = undefined
 }
 
 export class Clusters {

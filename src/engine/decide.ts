@@ -5,6 +5,7 @@ import type { Attempt } from '../delivery/record.ts'
 import { idOf } from '../manifest/object.ts'
 import { type AutomaticFacts, decideAutomatic, isRejected, unmetDependency } from '../plan/automatic.ts'
 import { isSyncing, type SyncContext } from '../sync/context.ts'
+import { postponement } from '../sync/prune.ts'
 import { answerTo, removalOf } from '../sync/remove.ts'
 import type { Problem } from './dialect.ts'
 import { inputsDigest, type Observation } from './observe.ts'
@@ -26,6 +27,7 @@ export function decide({ rendered, objects, revisions }: Observation, context: S
     target: rendered.target,
     attempt: record.attempt ?? inheritedAttempt(context),
     superseded: record.superseded,
+    again: (automatic.againSince ?? 0) > (record.operation?.finishedAt ?? 0),
     healing: record.healing,
     now: Date.now(),
   })
@@ -50,8 +52,14 @@ export function decide({ rendered, objects, revisions }: Observation, context: S
   return unmet ? none('waiting', unmet) : decision
 }
 
-function fateOf({ ref, live }: Compared, context: SyncContext): ReturnType<AutomaticFacts['fateOf']> {
+/** What a sync would do with an object that is out of sync. */
+export function fateOf(
+  { ref, live, state }: Compared,
+  context: SyncContext,
+): ReturnType<AutomaticFacts['fateOf']> {
   const { delivery, record } = context
+  if (state !== 'leftover') return 'go'
+  if (live?.metadata.deletionTimestamp || postponement(context)) return 'stay'
   if (!live || removalOf(live, { occasion: 'prune', options: delivery.options }, context).action === 'keep')
     return 'stay'
   const hold = record.holds[idOf(ref)]

@@ -3,10 +3,12 @@ import type { Compared, Desired, SyncStatus } from '../delivery/comparison.ts'
 import type { DeletionStage, Delivery, DeliveryId } from '../delivery/delivery.ts'
 import type { Health } from '../delivery/health.ts'
 import type { Operation } from '../delivery/operation.ts'
+import type { Readiness } from '../delivery/readiness.ts'
 import type { Tool } from '../delivery/recipe.ts'
 import type { ReleaseReport } from '../delivery/release.ts'
 import type { ClusterConfig } from '../kube/config.ts'
 import type { KubeObject, ObjectId } from '../manifest/object.ts'
+import type { Wanted } from '../plan/desired.ts'
 
 /** Translates one product's resources into Deliveries, and reports back into their status. */
 export interface Dialect {
@@ -16,7 +18,7 @@ export interface Dialect {
   /** Whether an id is of this dialect's kinds and within its reach. */
   serves(id: DeliveryId): boolean
   /** `gone` only once the API server has confirmed it, since the record is then deleted. */
-  assignment(id: DeliveryId): Promise<Assignment | 'paused' | 'gone'>
+  assignment(id: DeliveryId, signal?: AbortSignal): Promise<Assignment | 'paused' | 'gone'>
   /** The Delivery that an object's marks name. It is asked about every object seen, so it must be quick. */
   claimant(object: KubeObject): DeliveryId | undefined
   /** Throws a Failure if the cluster is not known, or cannot be used. */
@@ -55,6 +57,9 @@ export interface Report {
   objects: Compared[]
   /** Absent if the source was not rendered. */
   hooks?: Desired[]
+  rendered?: Pick<Wanted, 'digest' | 'skipped'>
+  /** For one that is judged as a whole. Absent if the source was not rendered, and when a sync begins. */
+  readiness?: Readiness
   /** The objects whose deletion waits for a person's word. */
   held: ObjectId[]
   /** One for each input, as far as they are known. */

@@ -52,7 +52,10 @@ export async function dismantle(deletion: Deletion, pass: Pass): Promise<Deletio
   return unfinished.wakeAt
 }
 
-async function deleteObjects({ since, propagation }: Deletion, pass: Pass): Promise<Unfinished> {
+async function deleteObjects(
+  { since, propagation, patientUntil = 0 }: Deletion,
+  pass: Pass,
+): Promise<Unfinished> {
   const { context, log } = pass
   const { delivery, record } = context
   const { objects } = await observeLive(context)
@@ -73,6 +76,7 @@ async function deleteObjects({ since, propagation }: Deletion, pass: Pass): Prom
     problems: [...problems('deletion', progress.problems), ...problems('held', former.held)],
     wakeAt: earliest(
       progress.pollMs && now + progress.pollMs,
+      patientUntil > pass.startedAt ? patientUntil : undefined,
       progress.problems.length > 0 || former.busy ? now + RECHECK_MS : undefined,
       isHolding ? now + HOLDS_RECHECK_MS : undefined,
     ),

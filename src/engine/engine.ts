@@ -9,7 +9,7 @@ import { isSyncing, type Peers } from '../sync/context.ts'
 import { isTransient } from '../sync/refusals.ts'
 import type { Log } from '../system/log.ts'
 import { WorkQueue } from '../system/queue.ts'
-import { actingAs, Clusters } from './clusters.ts'
+import { actingAs, Clusters, followUser } from './clusters.ts'
 import type { Assignment, Dialect } from './dialect.ts'
 import { dismantle } from './dismantle.ts'
 import { followDestination } from './former-clusters.ts'
@@ -113,7 +113,7 @@ export class Engine {
   async #work(id: DeliveryId, signal: AbortSignal): Promise<number | undefined> {
     const { changes } = this.#fleet
     const dialect = this.#dialectOf(id)
-    const assignment = await dialect?.assignment(id)
+    const assignment = await dialect?.assignment(id, signal)
     if (!dialect || typeof assignment !== 'object') {
       this.#forget(id)
       if (dialect && assignment === 'gone') await this.#store.clear(id, dialect)
@@ -148,6 +148,7 @@ export class Engine {
 
     const record = await this.#store.records.open(delivery)
     if (destination.server) followDestination(record, destination.server, startedAt)
+    if (destination.server) followUser(record, destination, state.judgements)
     const access = assignment.access ?? dialect.access(destination.server || LOCAL_CLUSTER)
     const view = await this.#clusters.view(id, access)
     const peersAt = (server: string): Peers =>

@@ -1,8 +1,9 @@
 // Root causes in a pass: which objects to ask about, and when a stopped sync may carry on.
-import { describeCause } from '../delivery/cause.ts'
+import { type CauseCode, describeCause } from '../delivery/cause.ts'
 import type { Compared } from '../delivery/comparison.ts'
 import { healthOfCompared } from '../health/health.ts'
 import { idOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
+import { codeOfRefusal } from '../plan/obstacles.ts'
 import type { Problem } from './dialect.ts'
 import type { Pass } from './pass.ts'
 import { problems } from './report.ts'
@@ -18,6 +19,27 @@ export async function noticeCure(pass: Pass): Promise<void> {
   const { causes, isSure } =
     subjects.length > 0 ? await pass.causesOf(subjects, true) : { causes: [], isSure: true }
   attempt.cured = (isSure && causes.length === 0) || undefined
+}
+
+/** Marks a failed sync as free to go again, once a namespace or a kind that it lacked has come. */
+export async function noticeArrival({ context: { record, cluster } }: Pass): Promise<void> {
+  const { attempt, operation } = record
+  if (attempt?.failure === undefined || operation?.state !== 'Failed') return
+  const lacking = (code: CauseCode): ObjectRef[] =>
+    operation.results.flatMap(({ state, message, ref }) =>
+      state === 'failed' && codeOfRefusal(message, ref.namespace) === code ? ref : [],
+    )
+  const namespaces = lacking('MissingNamespace').map(({ namespace: name }) => ({
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    namespace: '',
+    name,
+  }))
+  await cluster.load(namespaces)
+  const hasCome =
+    namespaces.some((ref) => cluster.look(ref).live) ||
+    lacking('MissingCRD').some((ref) => cluster.discovery.find(ref))
+  if (hasCome) attempt.cured = true
 }
 
 /** Why its objects, and the hooks that its last sync waits for or failed on, are not healthy. */

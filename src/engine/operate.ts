@@ -152,6 +152,9 @@ async function resume(operation: Operation, current: Observation, pass: Pass): P
       )
   }
   if (latest?.target.inputs === target?.inputs && latest) return carryOn(operation, current, current, pass)
+  // An artifact's earlier revisions are not kept. If this one renders other objects, the sync has been stopped above.
+  if (request.inputs.some(({ source }) => source.type === 'artifact'))
+    return carryOn({ ...operation, ...latest }, current, current, pass)
   // The source has moved on, and the sync keeps to the revisions with which it began.
   const inputs = request.inputs.map((input, index) => ({
     ...input,

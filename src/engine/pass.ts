@@ -7,6 +7,7 @@ import type { Log } from '../system/log.ts'
 import type { Assignment, ClusterAccess } from './dialect.ts'
 import type { OverrideCheck } from './overrides.ts'
 import type { Polling } from './polling.ts'
+import type { CheckState } from './readiness.ts'
 import type { Renders } from './renders.ts'
 import type { RootCauses, Standing } from './root-causes.ts'
 
@@ -20,6 +21,9 @@ export interface DeliveryState {
   /** When the check that holds up a sync is next repeated. */
   recheckAt?: number
   judgements: Map<ObjectId, Judgement>
+  check?: CheckState
+  /** Since when some object could not be compared. */
+  unsureSince?: number
   upkeep: { orphans?: string; dueAt?: number }
 }
 

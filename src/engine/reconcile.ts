@@ -2,12 +2,13 @@ import { idOf } from '../manifest/object.ts'
 import { describeStruggle, noteRivals } from '../plan/automatic.ts'
 import { isSyncing } from '../sync/context.ts'
 import { decide } from './decide.ts'
-import { explainHealth, noticeCure } from './explain.ts'
+import { explainHealth, noticeArrival, noticeCure } from './explain.ts'
 import { tendFormerClusters } from './former-clusters.ts'
 import { tendGate } from './gate.ts'
 import { type Observation, observe, observeAgain, observeLive } from './observe.ts'
 import { operate } from './operate.ts'
 import { earliest, type Pass, RECHECK_MS } from './pass.ts'
+import { assess } from './readiness.ts'
 import { isAsked } from './renders.ts'
 import { problems, toReport } from './report.ts'
 import { keepUp } from './upkeep.ts'
@@ -30,15 +31,17 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const overrides = rendered ? state.overrides.messages(rendered, context) : []
   const upkeep = rendered ? await keepUp(objects, pass) : {}
   const former = await tendFormerClusters(pass)
+  if (delivery.awaited) await noticeArrival(pass)
   const gate = await tendGate(after, pass)
   const next = decide(after, context)
   await record.save()
 
+  const assessed = delivery.awaited && (await assess(after, next, delivery.awaited, pass))
   const now = Date.now()
   const struggles = objects.map((object) => describeStruggle(object, record.healing[idOf(object.ref)], now))
   const found = [
     ...problems('cause', gate.objections),
-    ...(await explainHealth(objects, pass)),
+    ...(assessed ? [] : await explainHealth(objects, pass)),
     ...(next.action === 'none' && next.problem ? [next.problem] : []),
     ...problems(
       'sync',
@@ -52,7 +55,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
     ...problems('orphaned', upkeep.orphans ? [upkeep.orphans] : []),
     ...problems('override', overrides),
   ]
-  await assignment.report(toReport(after, found, context))
+  await assignment.report({ ...toReport(after, found, context), readiness: assessed?.readiness })
 
   const inTrouble =
     objects.some(({ state: standing, problem }) => problem && standing !== 'invalid') ||
@@ -62,6 +65,7 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
     rendered?.recheckAt,
     upkeep.dueAt,
     gate.dueAt,
+    assessed?.dueAt,
     state.causes.dueAt,
     ...struggles.flatMap(({ until }) => until ?? []),
     next.action === 'sync' ? now : next.until,

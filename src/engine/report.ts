@@ -17,6 +17,7 @@ export function toReport(observation: Observation, problems: Problem[], context:
     health: rendered || objects.length > 0 ? overallHealth(objects) : unknown(),
     objects,
     hooks: rendered?.wanted.hooks,
+    rendered: rendered && { digest: rendered.wanted.digest, skipped: rendered.wanted.skipped },
     held: heldIn(objects, context).map(({ ref }) => idOf(ref)),
     revisions,
     tools: rendered?.parts.map((part) => part?.tool) ?? [],

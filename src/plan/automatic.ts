@@ -20,6 +20,8 @@ export interface AutomaticFacts {
   attempt: Attempt | undefined
   /** The last sync was stopped in favour of a newer one. */
   superseded?: boolean
+  /** What has failed or expired is due for another try. */
+  again?: boolean
   healing: Record<ObjectId, Healing>
   now: number
 }
@@ -29,9 +31,11 @@ const IMMEDIATE_HEALS = 5
 const QUIET_MS = 30_000
 
 export function decideAutomatic(facts: AutomaticFacts): Decision {
-  const { automatic, objects, attempt, target, healing, now } = facts
+  const { automatic, objects, attempt, target, healing, again, now } = facts
   const { request } = automatic
   const fateOf = (object: Compared): ReturnType<AutomaticFacts['fateOf']> => {
+    const hasRun = object.hints.expires && attempt && sameTarget(attempt.target, target)
+    if (object.state === 'missing' && hasRun && !again) return 'stay'
     if (object.state !== 'leftover') return 'go'
     // Deleting again cannot hurry an object that is on its way out.
     return request.prune && !object.live?.metadata.deletionTimestamp ? facts.fateOf(object) : 'stay'
@@ -55,6 +59,7 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
     }
   }
   if (!attempt || attempt.cured || !sameTarget(attempt.target, target)) return { action: 'sync', request }
+  if (again && attempt.failure !== undefined) return { action: 'sync', request }
   if (isStopped)
     return {
       action: 'none',
@@ -69,7 +74,7 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
 
   // Each object has its own backoff, so a fight over one does not delay healing another.
   const healable = work.filter((object) => automatic.selfHeal || fateOf(object) === 'resume')
-  const dueAt = ({ ref }: Compared): number => nextHealAt(healing[idOf(ref)])
+  const dueAt = ({ ref }: Compared): number => (again ? 0 : nextHealAt(healing[idOf(ref)]))
   const due = healable.filter((object) => dueAt(object) <= now)
   if (healable.length === 0) return { action: 'none' }
   if (due.length === 0)

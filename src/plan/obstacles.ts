@@ -16,6 +16,18 @@ const CURED_FROM_OUTSIDE = new Set<CauseCode>([
   'PodRejected',
 ])
 
+export const ABOUT_KIND =
+  /has no kind|the cluster serves \S+ as|no matches for kind|could not find \S+ for requested resource|could not find the requested resource/
+
+/** What lies behind the refusal of an object in this namespace. */
+export function codeOfRefusal(
+  message: string,
+  namespace: string | undefined,
+): 'MissingNamespace' | 'MissingCRD' | 'AdmissionDenied' {
+  if (message.includes(`namespaces "${namespace}" not found`)) return 'MissingNamespace'
+  return ABOUT_KIND.test(message) ? 'MissingCRD' : 'AdmissionDenied'
+}
+
 /** A step that is Degraded for such a cause is still waited for. Trying the sync again would change nothing. */
 export function awaitsCure(ref: ObjectRef, causes: Cause[]): boolean {
   return suffers(

@@ -161,6 +161,7 @@ function byWave(a: Step, b: Step): number {
 function batchOf(step: Step): number {
   const { ref } = step
   if (step.action === 'prune') return step.afterApplies ? KINDS.length + 1 : -1
+  if (step.desired.hints.batch !== undefined) return step.desired.hints.batch
   return KINDS.includes(ref.kind) ? KINDS.indexOf(ref.kind) : KINDS.length
 }
 

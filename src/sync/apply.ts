@@ -1,5 +1,6 @@
 import type { Desired } from '../delivery/comparison.ts'
 import { sameJson } from '../manifest/json.ts'
+import { LAST_APPLIED } from '../manifest/mask.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { withoutIdleNulls } from '../plan/fields/nulls.ts'
 import type { SyncContext } from './context.ts'
@@ -33,7 +34,13 @@ export async function applyObject(
 
   if (dryRun) return proposal.predicted
   if (changesNothing(proposal) && !proposal.isDue) return remember(desired, proposal.live, proposal, context)
-  const live = await cluster.client[proposal.verb](resourceFor(ref, cluster.discovery), proposal.body)
+  const resource = resourceFor(ref, cluster.discovery)
+  const written = await cluster.client[proposal.verb](resource, proposal.body)
+  // Left stale, it would mislead the next client-side apply, and keep a Secret's old values.
+  const live =
+    desired.hints.undoesAdditions && written.metadata.annotations?.[LAST_APPLIED] !== undefined
+      ? await cluster.client.patch(resource, ref, { metadata: { annotations: { [LAST_APPLIED]: null } } })
+      : written
   return remember(desired, live, { ...proposal, isDue: false }, context)
 }
 

@@ -29,7 +29,10 @@ export async function cascade(
   const removals = objects.flatMap((object) =>
     object.live ? { ...object, removal: removalOf(object.live, occasion, context) } : [],
   )
-  const doomed = removals.filter(({ removal }) => removal.action === 'delete')
+  const isPatient = Date.now() < (context.delivery.deletion?.patientUntil ?? Infinity)
+  const doomed = removals.filter(
+    ({ removal, live }) => removal.action === 'delete' && (isPatient || !live?.metadata.deletionTimestamp),
+  )
   const progress: CascadeProgress = {
     done: doomed.length === 0 && problems.length === 0,
     problems,

@@ -6,6 +6,7 @@ import { isOurs } from '../plan/removal.ts'
 import { isSyncing, type SyncContext } from './context.ts'
 import { ignoringFields } from './ignored.ts'
 import { judge } from './judge.ts'
+import { leaveAlone } from './left-alone.ts'
 import { compareNamespace } from './namespace.ts'
 
 /** With nothing wanted, because the source could not be read, it lists what is ours and calls none of it a leftover. */
@@ -33,7 +34,7 @@ export async function compare(wanted: Wanted | undefined, context: SyncContext):
   await cluster.load(consider(cluster.claimed()))
 
   const inSource = await Promise.all(desired.map((object) => compareDesired(object, context)))
-  const standing = standingIn(wanted, inSource)
+  const standing = standingIn(wanted, inSource, delivery.forgetsLeftovers)
   for (const id of judgements.keys()) if (!desiredIds.has(id) && !isSyncing(context)) judgements.delete(id)
   const ours = [...others.values()].flatMap((ref) => compareOther(ref, standing, context) ?? [])
   const standingBy = new Set(ours.map(({ ref }) => idOf(ref)))
@@ -63,15 +64,18 @@ async function compareDesired(desired: Desired, context: SyncContext): Promise<C
   const { uid } = live.metadata
   if (entries.get(id)?.uid !== uid && context.delivery.rules.claimOn(live)?.ours)
     entries.set(id, { ref, uid })
-  const verdict = await ignoringFields(await judge(desired, live, context), desired, live, context)
+  const verdict =
+    (await leaveAlone(desired, live, context)) ??
+    (await ignoringFields(await judge(desired, live, context), desired, live, context))
   return { ref, hints, desired, live, ...verdict }
 }
 
 type Standing = (id: ObjectId, uid: string | undefined) => 'leftover' | 'hook' | 'unknown' | 'released'
 
 /** What an object of ours is, given that it is not among the desired ones. */
-function standingIn(wanted: Wanted | undefined, inSource: Compared[]): Standing {
+function standingIn(wanted: Wanted | undefined, inSource: Compared[], forgets = false): Standing {
   if (!wanted) return () => 'unknown'
+  if (forgets) return () => 'released'
   const hooks = new Set(wanted.hooks.map(({ id }) => id))
   const skipped = new Set(wanted.skipped.map(idOf))
   // Two API groups can serve one object.

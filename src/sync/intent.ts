@@ -101,7 +101,7 @@ async function tryToUpdate(
     if (!(error instanceof ImmutableError) || !live) return toTrial(error, source.object, live)
     const obstacle = obstacleTo(source, live, context)
     if (options.force && !obstacle) return { is: 'accepted', object: source.object }
-    const fix = `${withWayOut(error, obstacle).message.slice(error.message.length + 2)}.`
+    const fix = `${withWayOut(error, obstacle, context).message.slice(error.message.length + 2)}.`
     return { is: 'refused', said: error.message, fix }
   }
 }

@@ -35,7 +35,7 @@ export async function judge(desired: Desired, live: KubeObject, context: SyncCon
   if (last?.autoscaler && !(await stillScales(last.autoscaler, desired.ref, context))) last = undefined
   if (last?.applied === applied && last.live === live) return last.verdict
 
-  const stored = fingerprint(appliedPart(live, desired.object))
+  const stored = fingerprint(appliedPart(live, desired))
   const isFor = (known: { applied?: string; stored?: string } | undefined): boolean =>
     known?.applied === applied && known.stored === stored
 
@@ -116,7 +116,7 @@ function refused(error: unknown, desired: Desired, live: KubeObject, context: Sy
   if (error instanceof ImmutableError) {
     const obstacle = obstacleTo(desired, live, context)
     if (!obstacle && optionsFor(desired, context.delivery.options, context).force) return { state: 'differs' }
-    problem = withWayOut(error, obstacle)
+    problem = withWayOut(error, obstacle, context)
   }
   return {
     state: isTransient(error) ? 'unknown' : 'differs',

@@ -14,6 +14,8 @@ export async function prune(ref: ObjectRef, run: Run, context: SyncContext): Pro
   const { operation, staying } = run
   const { options, dryRun } = operation.request
   if (!operation.request.prune) return { state: 'skipped', message: 'ignored (requires pruning)' }
+  const postponed = postponement(context)
+  if (postponed) return { state: 'skipped', message: `postponed (waiting for ${postponed})` }
   const wait = dryRun ? undefined : waitForPeers(context)
   if (wait) return wait
 
@@ -71,6 +73,15 @@ export function waitForPeers({ peers }: SyncContext): Wait | undefined {
   const behind = peers.behind(PEER_WAIT_MS)
   const peer = behind ?? peers.failing(FAILING_PEER_WAIT_MS)
   if (!peer) return undefined
-  const waitingFor = `${peer} to be rendered, in case it takes over what would be deleted`
-  return { waitingFor, pollMs: behind ? 100 : 1000 }
+  return { waitingFor: describePeerWait(peer), pollMs: behind ? 100 : 1000 }
+}
+
+/** What pruning waits for, where the rest of the Delivery does not wait with it. */
+export function postponement({ delivery, peers }: SyncContext): string | undefined {
+  const peer = delivery.automatic?.postponesPruning ? peers.failing(FAILING_PEER_WAIT_MS) : undefined
+  return peer && describePeerWait(peer)
+}
+
+function describePeerWait(peer: string): string {
+  return `${peer} to be rendered, in case it takes over what would be deleted`
 }

@@ -4,6 +4,7 @@ import type { DeleteOptions } from '../kube/client.ts'
 import { homeOf, readFresh } from '../kube/view.ts'
 import {
   idOf,
+  isCrd,
   isNamespace,
   type KubeObject,
   type Labels,
@@ -14,7 +15,7 @@ import {
 import { guardedVolume, listed, standingAlone, volumeOf } from '../plan/guards.ts'
 import { planRemoval, type Removal, type RemovalFacts } from '../plan/removal.ts'
 import { pause } from '../system/async.ts'
-import { contentsOf } from './contents.ts'
+import { contentsOf, instancesOf } from './contents.ts'
 import type { SyncContext } from './context.ts'
 
 export interface Occasion extends Pick<DeleteOptions, 'propagation' | 'dryRun'> {
@@ -102,14 +103,24 @@ async function nextSecond(): Promise<number> {
   return next
 }
 
-/** What else would be lost. */
+/** Why deleting it needs a person's word: what else would be lost. */
 export async function lossWith(
   live: KubeObject,
   occasion: Omit<Occasion, 'since'>,
   context: SyncContext,
 ): Promise<string | undefined> {
+  const isEmptied = occasion.staying?.size === 0 && context.delivery.automatic?.allowEmpty === 'confirm'
+  const reasons = [isEmptied && 'the source is now empty', await takenAlong(live, occasion, context)]
+  return reasons.filter(Boolean).join(', and ') || undefined
+}
+
+async function takenAlong(
+  live: KubeObject,
+  occasion: Omit<Occasion, 'since'>,
+  context: SyncContext,
+): Promise<string | undefined> {
   const { rules } = context.delivery
-  if (!isNamespace(live))
+  if (!isNamespace(live) && !isCrd(live))
     return guardedVolume(live, rules.hintsOf(live), { ...occasion.options, ...rules.hintsOf(live).options })
 
   const goesAnyway = (object: KubeObject): boolean => {
@@ -120,10 +131,11 @@ export async function lossWith(
     return !isGuarded && !occasion.staying?.has(id) && !context.peers.wanting(refOf(object))
   }
   try {
-    const others = standingAlone(await contentsOf(live.metadata.name, context.cluster)).filter(
-      (object) => !goesAnyway(object),
-    )
-    return others.length > 0 ? `it still holds ${listed(others)}` : undefined
+    const contents = await (isCrd(live)
+      ? instancesOf(live, context.cluster)
+      : contentsOf(live.metadata.name, context.cluster))
+    const others = standingAlone(contents).filter((object) => !goesAnyway(object))
+    return others.length > 0 ? `it still ${isCrd(live) ? 'defines' : 'holds'} ${listed(others)}` : undefined
   } catch (error) {
     if (!(error instanceof Failure)) throw error
     return `nobody can say what it holds, since ${error.message}`

@@ -100,7 +100,7 @@ async function write(
     context.record.entries.get(step.desired.id)?.applied === step.desired.fingerprint
   // Someone who asks for a sync that replaces means additions to go too.
   const isAsked = anew || (options.replace && request.trigger === 'manual')
-  if (before && isSettled && !isAsked) return { live: before, change: 'unchanged' }
+  if (before && (compared.leftAlone || (isSettled && !isAsked))) return { live: before, change: 'unchanged' }
 
   const desired = await respectIgnored(step.desired, options, context)
   const again = async (): Promise<{ live: KubeObject; change: string } | Wait> => {
@@ -115,7 +115,7 @@ async function write(
   } catch (error) {
     if (!(error instanceof ImmutableError) || !before) throw error
     const obstacle = obstacleTo(desired, before, context)
-    if (obstacle || !options.force) throw withWayOut(error, obstacle)
+    if (obstacle || !options.force) throw withWayOut(error, obstacle, context)
     return again()
   }
 }

@@ -10,6 +10,8 @@ import { hookHealth, isHeld, releaseHook } from './hooks.ts'
 import type { Run } from './run.ts'
 import { takeStep } from './steps.ts'
 
+const REFUSED = 'one or more objects failed to apply'
+
 /** Undefined when all went well. */
 export async function runWaves(
   waves: Wave[],
@@ -17,6 +19,8 @@ export async function runWaves(
   context: SyncContext,
 ): Promise<Wait | { failure: string } | undefined> {
   for (const [index, wave] of waves.entries()) {
+    const refused = await rehearse(wave, run, context)
+    if (refused.length > 0) return { failure: describeFailures(REFUSED, refused) }
     const blocked = await send(wave, run, context)
     if (blocked) return blocked
 
@@ -35,12 +39,32 @@ export async function runWaves(
     if (running.length > 0) return { waitingFor: describeWait(running), steps: running }
     if (failed.length > 0) {
       const heading = failed.some(({ refused }) => refused)
-        ? 'one or more objects failed to apply'
+        ? REFUSED
         : 'one or more synchronization tasks completed unsuccessfully'
       return { failure: describeFailures(heading, failed) }
     }
   }
   return undefined
+}
+
+/** Gives the steps that a dry run refuses. Comparing has tried the objects that exist and have no problem. */
+async function rehearse(wave: Wave, run: Run, context: SyncContext): Promise<StepResult[]> {
+  const { operation, results } = run
+  const { request } = operation
+  const steps = wave.flat()
+  const isBegun = steps.some((step) => results.has(stepKey(step)))
+  if (!request.options.rehearse || operation.isFirst || isBegun || request.only || steps.length < 2) return []
+
+  const dry = { ...run, operation: { ...operation, request: { ...request, dryRun: true } } }
+  const untried = steps.filter(
+    (step) => step.action === 'apply' && (step.compared.state === 'missing' || step.compared.problem),
+  )
+  const outcomes = await Promise.all(untried.map((step) => takeStep(step, dry, context)))
+  const refused = outcomes.flatMap((outcome) =>
+    !isWait(outcome) && outcome.state === 'failed' ? outcome : [],
+  )
+  for (const result of refused) results.set(stepKey(result), result)
+  return refused
 }
 
 async function send(wave: Wave, run: Run, context: SyncContext): Promise<Wait | undefined> {

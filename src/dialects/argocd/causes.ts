@@ -1,7 +1,8 @@
 // The causes that an Application's own status tells of, whether Lading or Argo CD wrote it.
 import type { Cause, CauseCode } from '../../delivery/cause.ts'
 import { apiVersionOf, idOf, type KubeObject, type ObjectId } from '../../manifest/object.ts'
-import { ABOUT_KIND, statusCause } from '../status-causes.ts'
+import { codeOfRefusal } from '../../plan/obstacles.ts'
+import { statusCause } from '../status-causes.ts'
 import { type AppStatus, isUnderWay, revisionsIn, statusOf } from './app-status.ts'
 
 type Named = { group?: string; kind?: string; namespace?: string; name?: string }
@@ -65,12 +66,8 @@ function refusals({ operationState: last, resources = [] }: AppStatus): Cause[] 
     const object = idIn(result)
     if (status !== 'SyncFailed' || OWN_REFUSAL.test(message) || !(hookType || pending.has(object))) continue
 
-    const lacksNamespace = message.includes(`namespaces "${namespace}" not found`)
-    const code = lacksNamespace
-      ? 'MissingNamespace'
-      : ABOUT_KIND.test(message)
-        ? 'MissingCRD'
-        : 'AdmissionDenied'
+    const code = codeOfRefusal(message, namespace)
+    const lacksNamespace = code === 'MissingNamespace'
     const key = `${code} ${lacksNamespace ? namespace : code === 'MissingCRD' ? kind : object}`
     const cause = toCause(
       code,

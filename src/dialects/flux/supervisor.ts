@@ -79,9 +79,11 @@ export class FluxSupervisor {
       serves: (id) =>
         isFluxDelivery(refFromId(id)) &&
         namespaces.some((glob) => matchesGlob(glob, refFromId(id).namespace)),
-      assignment: async (id) =>
-        (this.#obstacle ? undefined : current().find((dialect) => dialect.serves(id)))?.assignment(id) ??
-        'paused',
+      assignment: async (id, signal) =>
+        (this.#obstacle ? undefined : current().find((dialect) => dialect.serves(id)))?.assignment(
+          id,
+          signal,
+        ) ?? 'paused',
       claimant: (object) =>
         current()
           .map((dialect) => dialect.claimant(object))

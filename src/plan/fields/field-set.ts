@@ -11,6 +11,8 @@ export interface Holding {
   manager: string
   /** By server-side apply, and so on purpose. Any other write also holds the defaults that it brought about. */
   applied: boolean
+  /** Through a subresource, as `kubectl scale` writes. */
+  indirect?: boolean
   fields: FieldSet
 }
 
@@ -18,6 +20,7 @@ export function holdingsOf({ metadata }: KubeObject): Holding[] {
   return (metadata.managedFields ?? []).map((entry) => ({
     manager: textAt(entry, 'manager') ?? '',
     applied: entry.operation === 'Apply',
+    indirect: Boolean(entry.subresource),
     fields: toFieldSet(entry.fieldsV1),
   }))
 }

@@ -46,6 +46,7 @@ export function whyNotRecreated(
   live: KubeObject,
   claim: Claim | undefined,
   own: Partial<SyncOptions>,
+  forceMark?: string,
 ): string | undefined {
   if (isNamespace(live))
     return 'a Namespace is never deleted and created again, since all in it would be lost'
@@ -54,6 +55,6 @@ export function whyNotRecreated(
   const owner = live.metadata.ownerReferences?.find(({ controller }) => controller)
   if (owner) return `it belongs to ${owner.kind} ${owner.name}, so it is not deleted and created again`
   if (holdsData(live) && !own.force)
-    return 'deleting it loses its data, so it is created again only if its own sync options have Force=true'
+    return `deleting it loses its data, so it is created again only if ${forceMark ? `it has ${forceMark}` : 'its own sync options have Force=true'}`
   return undefined
 }

@@ -16,6 +16,7 @@ export interface History {
   /** The fields that the source had when it last matched the cluster. */
   recorded?: FieldSet
   lastApplied?: KubeObject
+  undoesAdditions?: boolean
 }
 
 export interface Sorted {
@@ -33,9 +34,11 @@ interface Facts {
   applied: FieldSet
   /** What people and earlier tools set, as opposed to controllers. */
   byHand: FieldSet
+  /** Where additions are undone: what kubectl holds, and what any other manager does. */
+  added?: { fields: FieldSet; others: FieldSet }
 }
 
-const REPAIRS = [leftTheSource, clearedByNull, addedToCustomList, shadowsTheSource, staleAlias]
+const REPAIRS = [leftTheSource, addedByHand, clearedByNull, addedToCustomList, shadowsTheSource, staleAlias]
 
 export function sortExtras(live: KubeObject, source: KubeObject, history: History): Sorted {
   const { layout, holdings, managers, recorded, lastApplied } = history
@@ -50,12 +53,17 @@ export function sortExtras(live: KubeObject, source: KubeObject, history: Histor
   ])
   const byHand = heldBy((holding) => isByHand(holding) || isOurs(holding))
   const protectedFields = heldBy((holding) => holding.applied && !isByHand(holding) && !isOurs(holding))
+  const isAddition = (holding: Holding): boolean =>
+    !holding.indirect && (isByHand(holding) || holding.manager === 'before-first-apply')
+  const added = history.undoesAdditions
+    ? { fields: heldBy(isAddition), others: heldBy((holding) => !isAddition(holding) && !isOurs(holding)) }
+    : undefined
 
   const sorted: Sorted = { source, leaving: [], staying: [], protectedFields }
   for (const extra of extrasOf(contentOf(live), source, layout)) {
     const leaves =
       !within(protectedFields, extra.names) &&
-      REPAIRS.some((repair) => repair(extra, { source, layout, applied, byHand }))
+      REPAIRS.some((repair) => repair(extra, { source, layout, applied, byHand, added }))
     sorted[leaves ? 'leaving' : 'staying'].push(extra)
   }
   return sorted
@@ -77,6 +85,10 @@ function leftTheSource({ names, inWholeMap }: Extra, { applied }: Facts): boolea
   // All that is known of a map that was applied whole is that all of it was applied.
   const parent = within(applied, names.slice(0, -1))
   return inWholeMap && names.length > 1 && parent !== undefined && Object.keys(parent).length === 0
+}
+
+function addedByHand({ names }: Extra, { added }: Facts): boolean {
+  return within(added?.fields, names) !== undefined && !within(added?.others, names)
 }
 
 function clearedByNull({ names, path, value, beside }: Extra, { source, layout, byHand }: Facts): boolean {

@@ -82,7 +82,7 @@ function withoutReading(
   if (options.replace || cached.metadata.resourceVersion !== answer.metadata.resourceVersion) return undefined
   if (replicasOf(answer) !== replicasOf(cached)) {
     const { stored } = context.record.entries.get(desired.id) ?? {}
-    const isUntouched = stored === context.fingerprint(appliedPart(cached, desired.object))
+    const isUntouched = stored === context.fingerprint(appliedPart(cached, desired))
     if (!isUntouched || replicasOf(desired.object) === undefined) return undefined
   }
   const history = historyOf(desired, answer, undefined, options, context)
@@ -180,7 +180,7 @@ function withReplicasOf(live: KubeObject, source: KubeObject): KubeObject {
 
 /** `answer` can tell the layout of what the live object lacks. */
 function historyOf(
-  { id }: Desired,
+  { id, hints }: Desired,
   live: KubeObject,
   answer: KubeObject | undefined,
   { takeOverFields }: SyncOptions,
@@ -192,7 +192,12 @@ function historyOf(
   return {
     layout: layoutOf(answer ? [...holdings, ...holdingsOf(answer)] : holdings),
     holdings,
-    managers: [FIELD_MANAGER, ...(takeOverFields ? delivery.rules.formerManagers(live) : [])],
+    undoesAdditions: hints.undoesAdditions && delivery.rules.hintsOf(live).undoesAdditions,
+    managers: [
+      FIELD_MANAGER,
+      delivery.destination.fieldManager ?? FIELD_MANAGER,
+      ...(takeOverFields ? delivery.rules.formerManagers(live) : []),
+    ],
     recorded: fields === undefined ? undefined : (JSON.parse(fields) as FieldSet),
     lastApplied: takeOverFields ? lastAppliedTo(live) : undefined,
   }
@@ -201,11 +206,13 @@ function historyOf(
 function bodyFor(
   { object }: Desired,
   live: KubeObject,
-  { recorded }: History,
+  { recorded, undoesAdditions }: History,
   { takeOverFields }: SyncOptions,
 ): KubeObject {
   const source = withoutIdleNulls(object)
-  return takeOverFields && hasLastApplied(live, recorded) ? withLastApplied(source) : source
+  return takeOverFields && !undoesAdditions && hasLastApplied(live, recorded)
+    ? withLastApplied(source)
+    : source
 }
 
 /** The fields that `body` sets, for the record. `stored` is what the API server made of it. */

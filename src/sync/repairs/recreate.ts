@@ -18,7 +18,8 @@ import { remember } from './remember.ts'
 const MADE_BY = 'lading.dev/created-by-sync'
 
 export function obstacleTo({ hints }: Desired, live: KubeObject, context: SyncContext): string | undefined {
-  return whyNotRecreated(live, context.delivery.rules.claimOn(live), hints.options)
+  const { claimOn, forceMark } = context.delivery.rules
+  return whyNotRecreated(live, claimOn(live), hints.options, forceMark)
 }
 
 /** Whether every sync makes it anew, which is how a Job is run again. */
@@ -32,10 +33,15 @@ export function isAlwaysRecreated(
   return !live || obstacleTo(desired, live, context) === undefined
 }
 
-export function withWayOut(error: ImmutableError, obstacle: string | undefined): Failure {
+export function withWayOut(
+  error: ImmutableError,
+  obstacle: string | undefined,
+  { delivery }: SyncContext,
+): Failure {
+  const mark = delivery.rules.forceMark ?? 'the sync option Force=true'
   const wayOut = obstacle
     ? `Revert the change: ${obstacle}`
-    : 'Revert the change, or give the object the sync option Force=true to have it deleted and created again'
+    : `Revert the change, or give the object ${mark} to have it deleted and created again`
   return new Failure(`${error.message}. ${wayOut}`, { cause: error })
 }
 

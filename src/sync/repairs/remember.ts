@@ -17,7 +17,7 @@ export function remember(
   const fingerprints =
     autoscaler || isDue
       ? {}
-      : { applied: desired.fingerprint, stored: fingerprint(appliedPart(live, desired.object)) }
+      : { applied: desired.fingerprint, stored: fingerprint(appliedPart(live, desired)) }
   record.entries.set(desired.id, { ref: desired.ref, uid: live.metadata.uid, fields, ...fingerprints })
   return live
 }
