@@ -15,6 +15,22 @@ export const labelSelectorSchema = z.object({
     .nullish(),
 })
 
+const REQUIREMENT = /^(!)?\s*([\w./-]+)(?:\s*(==?|!=)\s*([^\s(),]*)|\s+(in|notin)\s*\(([^()]*)\))?$/
+
+/** A selector as kubectl's `-l` takes it, such as `tier in (a, b),!canary`. Undefined if it is not one. */
+export function parseSelector(text: string): z.output<typeof labelSelectorSchema> | undefined {
+  const matchExpressions = []
+  for (const part of text.trim() ? text.split(/,(?![^(]*\))/) : []) {
+    const [, not, key, sign, value, word, list] = REQUIREMENT.exec(part.trim()) ?? []
+    const values = (value ?? list)?.split(',').map((one) => one.trim())
+    if (!key || (not && values)) return undefined
+    const isNegated = sign === '!=' || word === 'notin'
+    const operator = values ? (isNegated ? 'NotIn' : 'In') : not ? 'DoesNotExist' : 'Exists'
+    matchExpressions.push({ key, operator, values } as const)
+  }
+  return { matchExpressions }
+}
+
 /** An empty selector selects everything. */
 export function selects(
   selector: z.output<typeof labelSelectorSchema> | null | undefined,

@@ -2,6 +2,7 @@
 import type { Dialect } from '../../engine/dialect.ts'
 import type { Workshop } from '../../engine/prepare.ts'
 import type { FluxContext } from './context.ts'
+import { KustomizationDialect } from './kustomization/dialect.ts'
 import { FluxObjects } from './objects.ts'
 import { startSources } from './sources/controller.ts'
 import { FluxWriter } from './writer.ts'
@@ -29,7 +30,7 @@ export async function startFlux(
   const context: FluxContext = { ...given, objects, writer }
   const artifacts = startSources(context, sources)
   return {
-    dialects: [],
+    dialects: [new KustomizationDialect(context, artifacts)],
     sources: {
       snapshot: (source, keyring, options) =>
         source.type === 'artifact' ? artifacts.snapshot(source) : sources.snapshot(source, keyring, options),

@@ -1,0 +1,95 @@
+// The labels that say whose an object is, and the labels and annotations by which it asks for other treatment.
+import type { Hints } from '../../../delivery/rules.ts'
+import { dig } from '../../../manifest/json.ts'
+import {
+  groupKindOf,
+  isCrd,
+  isNamespace,
+  type KubeObject,
+  type Labels,
+  withMetadata,
+} from '../../../manifest/object.ts'
+import { isFluxDelivery } from '../kinds.ts'
+import { isFluxController } from '../rival.ts'
+
+export const GROUP = 'kustomize.toolkit.fluxcd.io'
+const NAME = `${GROUP}/name`
+const NAMESPACE = `${GROUP}/namespace`
+
+export interface Owner {
+  namespace: string
+  name: string
+}
+
+/** Flux's order within a stage. Other kinds come after these, and before the webhooks that might refuse them. */
+const FIRST = [
+  [
+    'CustomResourceDefinition',
+    'Namespace',
+    'ClusterRole',
+    'ClusterRoleBinding',
+    'ResourceQuota',
+    'ServiceAccount',
+  ],
+  [
+    'Role',
+    'RoleBinding',
+    'ConfigMap',
+    'Secret',
+    'Service',
+    'LimitRange',
+    'Deployment',
+    'StatefulSet',
+    'CronJob',
+  ],
+  ['PodDisruptionBudget'],
+].flat()
+const LAST = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']
+
+export function labelsFor({ namespace, name }: Owner): Labels {
+  return { [NAME]: name, [NAMESPACE]: namespace }
+}
+
+export function ownerOf({ metadata: { labels } }: KubeObject): Owner | undefined {
+  const [namespace, name] = [labels?.[NAMESPACE], labels?.[NAME]]
+  return namespace && name ? { namespace, name } : undefined
+}
+
+export function unmark(live: KubeObject): KubeObject {
+  const { [NAME]: _name, [NAMESPACE]: _namespace, ...labels } = live.metadata.labels ?? {}
+  return withMetadata(live, { labels })
+}
+
+export function hintsOf(object: KubeObject): Hints {
+  const { labels, annotations } = object.metadata
+  const says = (key: string, value: string): boolean =>
+    [labels, annotations].some((marks) => marks?.[`${GROUP}/${key}`]?.toLowerCase() === value)
+  const isReplaced = isFluxController(object)
+  const isIgnored = says('reconcile', 'disabled') || says('ssa', 'ignore') || isReplaced
+  const merges = says('ssa', 'merge')
+  const wave = stageOf(object)
+  return {
+    wave,
+    batch: FIRST.includes(object.kind)
+      ? FIRST.indexOf(object.kind)
+      : FIRST.length + LAST.indexOf(object.kind) + 1,
+    // A sync waits only for definitions and classes. The rest is checked once all has been applied and pruned.
+    ignoreHealth: wave === 0,
+    skip: isIgnored,
+    whySkipped: isReplaced ? 'Lading does its work' : undefined,
+    frozen: isIgnored,
+    createOnly: says('ssa', 'ifnotpresent'),
+    // Taking the labels off is a way to keep an object, as it is in Flux.
+    unowned: isIgnored || says('prune', 'disabled') || !ownerOf(object),
+    undoesAdditions: !merges,
+    expires: groupKindOf(object) === 'batch/Job' && dig(object, 'spec', 'ttlSecondsAfterFinished') != null,
+    declaresDelivery: isFluxDelivery(object),
+    options: { ...(says('force', 'enabled') && { force: true }), ...(merges && { takeOverFields: false }) },
+  }
+}
+
+function stageOf(object: KubeObject): number {
+  if (isCrd(object) || isNamespace(object) || groupKindOf(object) === 'rbac.authorization.k8s.io/ClusterRole')
+    return -2
+  return object.kind.endsWith('Class') ? -1 : 0
+}

@@ -1,0 +1,56 @@
+import { renderError } from '../../../delivery/failure.ts'
+import type { Rules } from '../../../delivery/rules.ts'
+import { digestOf } from '../../../manifest/json.ts'
+import { idOf, type KubeObject, refOf, withLabels } from '../../../manifest/object.ts'
+import type { BuildRules } from '../build/rules.ts'
+import { fluxHealth } from '../health.ts'
+import { ignoredPointers, toIgnoredFields } from '../ignore-rules.ts'
+import { inventoryOf } from '../inventory.ts'
+import { GROUP, hintsOf, labelsFor, ownerOf, unmark } from './marks.ts'
+import type { KustomizationSpec } from './schema.ts'
+
+/** Flux's own, so that each can remove the fields that the other set. */
+export const FIELD_MANAGER = 'kustomize-controller'
+
+const NO_BUILD: BuildRules = {
+  version: '',
+  recipeOf: () => Promise.reject(renderError('it cannot be built')),
+}
+
+/** `refusal` keeps every object out of reach, for when nobody can say which cluster is meant. */
+export function toRules(
+  kustomization: KubeObject,
+  spec: Partial<KustomizationSpec>,
+  { build = NO_BUILD, refusal }: { build?: BuildRules; refusal?: string },
+): Rules {
+  const own = refOf(kustomization)
+  const inventory = new Set(inventoryOf(kustomization).map(idOf))
+  const pointersOf = ignoredPointers(spec.ignore)
+  return {
+    ...build,
+    ...fluxHealth(spec.healthCheckExprs),
+    version: digestOf([build.version, idOf(own), spec.ignore, refusal]),
+    keyring: () => ({}),
+    mark: (object) => withLabels(object, labelsFor(own)),
+    unmark,
+    claimOn(live) {
+      const owner = ownerOf(live)
+      if (!owner) return undefined
+      const ours = owner.name === own.name && owner.namespace === own.namespace
+      // Controllers copy labels to what they make, so only the inventory tells that this very object was applied.
+      return {
+        by: `Kustomization ${owner.namespace}/${owner.name}`,
+        ours,
+        proven: ours && inventory.has(idOf(live)),
+      }
+    },
+    hintsOf: (object) =>
+      pointersOf(object).includes('') ? { ...hintsOf(object), createOnly: true } : hintsOf(object),
+    ignoredFields: (object) => toIgnoredFields(pointersOf(object)),
+    refusal: () => refusal,
+    excludes: () => false,
+    formerManagers: () => [FIELD_MANAGER],
+    forceMark: `the annotation "${GROUP}/force: enabled"`,
+    hookFinalizer: '',
+  }
+}

@@ -1,0 +1,217 @@
+// A Kustomization as a Delivery.
+import type { Delivery, Input } from '../../../delivery/delivery.ts'
+import { Failure, sourceError } from '../../../delivery/failure.ts'
+import type { SyncOptions } from '../../../delivery/operation.ts'
+import type { Awaited } from '../../../delivery/readiness.ts'
+import type { ArtifactSource } from '../../../delivery/source.ts'
+import { parseDuration } from '../../../manifest/duration.ts'
+import { digestOf, textAt } from '../../../manifest/json.ts'
+import { describe, idOf, type KubeObject, type ObjectRef } from '../../../manifest/object.ts'
+import { isTransient } from '../../../sync/refusals.ts'
+import { decode, showProblems } from '../../decode.ts'
+import { answerIn } from '../../deletion.ts'
+import { type BuildRules, buildRules } from '../build/rules.ts'
+import { type Reach, reachOf } from '../destination.ts'
+import { INVALID_EXPRESSION, readyExprProblem } from '../expressions.ts'
+import { healthExprsProblem } from '../health.ts'
+import { inventoryOf } from '../inventory.ts'
+import { REQUESTED_AT, SOURCE_KINDS } from '../kinds.ts'
+import { AccessDenied, type Artifact, type Lookup, refFrom } from '../lookup.ts'
+import { FIELD_MANAGER, toRules } from './rules.ts'
+import { kustomizationSchema, type KustomizationSpec, timingOf } from './schema.ts'
+
+/** Why it cannot be delivered, with the reason that its Ready condition gives. */
+export interface Obstacle {
+  reason: string
+  message: string
+  /** Only a new spec can cure it. */
+  stalled?: boolean
+}
+
+export interface Translation {
+  delivery: Delivery
+  /** Each is absent if an obstacle came before it. */
+  spec?: KustomizationSpec
+  artifact?: Artifact
+  reach?: Reach
+  obstacle?: Obstacle
+}
+
+type Gathered = Omit<Translation, 'delivery'> & { build?: BuildRules }
+
+const GRACE = 'lading.dev/grace'
+const NO_RETRY = { limit: 0, firstMs: 0, factor: 1, longestMs: 0 }
+const OPTIONS: SyncOptions = {
+  createNamespace: false,
+  allowMissingKind: false,
+  failOnShared: false,
+  validate: true,
+  replace: false,
+  force: false,
+  takeOverFields: true,
+  respectIgnored: true,
+  onPrune: 'delete',
+  onCascade: 'delete',
+  rehearse: true,
+  pruneLast: true,
+  prunePropagation: 'Background',
+}
+
+/** What is wrong with it is part of the answer. It throws only for trouble that passes by itself. */
+export async function translateKustomization(object: KubeObject, lookup: Lookup): Promise<Translation> {
+  const { build, ...gathered } = await gather(object, lookup)
+  return { ...gathered, delivery: toDelivery(object, { ...gathered, build }, lookup) }
+}
+
+/** Read from the object as it stands, since one with a mistake elsewhere still has a source. */
+export function sourceRefOf(object: KubeObject, { options }: Pick<Lookup, 'options'>): ObjectRef | undefined {
+  const [kind, name, namespace] = ['kind', 'name', 'namespace'].map((key) =>
+    textAt(object, 'spec', 'sourceRef', key),
+  )
+  const resource = SOURCE_KINDS.find((known) => known.kind === kind)
+  try {
+    return resource && name ? refFrom(object, resource, { name, namespace }, options) : undefined
+  } catch (error) {
+    if (error instanceof AccessDenied) return undefined
+    throw error
+  }
+}
+
+async function gather(object: KubeObject, lookup: Lookup): Promise<Gathered> {
+  const { value: spec, errors } = decode(kustomizationSchema, object.spec ?? {}, ['spec'])
+  if (!spec) return { obstacle: { reason: 'InvalidSpec', message: showProblems(errors), stalled: true } }
+  // Deleting works from the inventory, and needs neither the source nor the build.
+  const isLeaving = object.metadata.deletionTimestamp !== undefined
+  const obstacle = isLeaving ? undefined : await mistakeIn(object, spec)
+  if (obstacle) return { spec, obstacle }
+
+  const gathered: Gathered = { spec }
+  let reason = 'ArtifactFailed'
+  try {
+    if (!isLeaving) gathered.artifact = await artifactFor(object, spec, lookup)
+    reason = 'ReconciliationFailed'
+    gathered.reach = await reachFor(object, spec, lookup)
+    if (!isLeaving) gathered.build = await buildRules(object, spec, lookup)
+    return gathered
+  } catch (error) {
+    if (!(error instanceof Failure) || isTransient(error)) throw error
+    const stalled = error instanceof AccessDenied
+    return {
+      ...gathered,
+      obstacle: { reason: stalled ? 'AccessDenied' : reason, message: error.message, stalled },
+    }
+  }
+}
+
+async function mistakeIn(object: KubeObject, spec: KustomizationSpec): Promise<Obstacle | undefined> {
+  const stall = (reason: string, message: string): Obstacle => ({ reason, message, stalled: true })
+  const grace = object.metadata.annotations?.[GRACE]
+  if (grace !== undefined && parseDuration(grace) === undefined)
+    return stall('InvalidSpec', `the annotation ${GRACE} is "${grace}". Write a duration such as 10s or 5m`)
+  const problems = await Promise.all([
+    healthExprsProblem(spec.healthCheckExprs),
+    ...(spec.dependsOn ?? []).flatMap(({ readyExpr }) => (readyExpr ? readyExprProblem(readyExpr) : [])),
+  ])
+  const problem = problems.find(Boolean)
+  return problem ? stall(INVALID_EXPRESSION, problem) : undefined
+}
+
+async function artifactFor(
+  object: KubeObject,
+  { sourceRef }: KustomizationSpec,
+  lookup: Lookup,
+): Promise<Artifact> {
+  const { apiVersion = '' } = SOURCE_KINDS.find(({ kind }) => kind === sourceRef.kind) ?? {}
+  const ref = refFrom(object, { apiVersion, kind: sourceRef.kind }, sourceRef, lookup.options)
+  const source = lookup.find(ref)
+  if (!source) throw sourceError(`${describe(ref)} not found. Create it, or correct spec.sourceRef`)
+  return lookup.artifactOf(source)
+}
+
+function reachFor(object: KubeObject, spec: KustomizationSpec, lookup: Lookup): Promise<Reach> {
+  const { kubeConfig } = spec
+  if (!kubeConfig || !lookup.isPartial) return reachOf(object, spec, '', lookup)
+  // With no cluster to ask, all that matters is which Kustomizations go to the same place.
+  const { name } = kubeConfig.secretRef ?? kubeConfig.configMapRef ?? {}
+  const server = `kubeconfig:${object.metadata.namespace}/${name}`
+  return Promise.resolve({ destination: { server, namespace: '' }, access: {} })
+}
+
+function toDelivery(object: KubeObject, gathered: Gathered, lookup: Lookup): Delivery {
+  const { artifact, reach, build, obstacle } = gathered
+  const { metadata } = object
+  const spec: Partial<KustomizationSpec> = gathered.spec ?? {}
+  const { timeoutMs } = timingOf(spec)
+  const inputs = inputsOf(object, artifact, lookup)
+  const options = { ...OPTIONS, force: spec.force ?? false }
+  const manner = { waitLimitMs: timeoutMs, graceMs: parseDuration(metadata.annotations?.[GRACE] ?? '') }
+  const prune = spec.prune ?? false
+  const inventory = inventoryOf(object)
+  const request = {
+    inputs,
+    options,
+    prune,
+    ...manner,
+    dryRun: false,
+    hooks: false,
+    retry: NO_RETRY,
+    echo: {},
+  }
+  return {
+    id: idOf(object),
+    uid: metadata.uid ?? '',
+    generation: metadata.generation ?? 0,
+    createdAt: Date.parse(metadata.creationTimestamp ?? '') || 0,
+    inputs,
+    destination: { ...(reach?.destination ?? { server: '', namespace: '' }), fieldManager: FIELD_MANAGER },
+    // Its source has a schedule of its own.
+    schedule: { pollMs: 0, jitterMs: 0, graceMs: 0 },
+    options,
+    ...manner,
+    awaited: toAwaited(object, spec, artifact),
+    forgetsLeftovers: !prune,
+    sharesObjects: true,
+    rules: toRules(object, spec, { build, refusal: reach ? undefined : obstacle?.message }),
+    inherited: { objects: inventory, installed: inventory.length > 0 },
+    lookup: { allowed: false, howToTurnOff: '' },
+    invalid: obstacle?.message,
+    dependencies: [],
+    automatic: {
+      request: { ...request, trigger: 'automatic' },
+      selfHeal: true,
+      allowEmpty: 'confirm',
+      postponesPruning: true,
+    },
+    answer: answerIn(object),
+  }
+}
+
+/** Even with no artifact it names its source, so that others on that source wait before pruning what it may want. */
+function inputsOf(object: KubeObject, artifact: Artifact | undefined, lookup: Lookup): Input[] {
+  const ref = sourceRefOf(object, lookup)
+  const source: ArtifactSource | undefined =
+    artifact?.source ?? (ref && { type: 'artifact', url: idOf(ref), revision: '', digest: '' })
+  const { generation } = object.metadata
+  return source
+    ? [{ source, spec: { path: textAt(object, 'spec', 'path'), digest: source.digest, generation } }]
+    : []
+}
+
+function toAwaited(
+  { metadata }: KubeObject,
+  { wait, healthChecks = [] }: Partial<KustomizationSpec>,
+  artifact: Artifact | undefined,
+): Awaited {
+  const named = healthChecks.map(({ apiVersion, kind, name, namespace }) => ({
+    apiVersion: apiVersion || 'apps/v1',
+    kind,
+    name,
+    namespace: namespace || (metadata.namespace ?? ''),
+  }))
+  const token = digestOf([
+    metadata.generation,
+    metadata.annotations?.[REQUESTED_AT],
+    artifact?.source.revision,
+  ])
+  return { objects: wait ? 'applied' : named, token }
+}

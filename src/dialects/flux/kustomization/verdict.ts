@@ -1,0 +1,181 @@
+// What a pass came to, in the words of Flux's Ready condition.
+import { describeCause } from '../../../delivery/cause.ts'
+import type { HealthCheck, Readiness, Unready } from '../../../delivery/readiness.ts'
+import type { Problem, Report } from '../../../engine/dialect.ts'
+import { describe, idOf, type ObjectRef } from '../../../manifest/object.ts'
+import { listed } from '../../../plan/guards.ts'
+import { codeOfRefusal } from '../../../plan/obstacles.ts'
+import { APPROVED, DECLINED } from '../../deletion.ts'
+import { DEPENDENCY_NOT_READY } from '../dependencies.ts'
+import type { Translation } from './translate.ts'
+
+export interface Verdict {
+  status: 'True' | 'False' | 'Unknown'
+  reason: string
+  message: string
+  stalled?: boolean
+  /** What it is doing, or will try again. */
+  doing?: string
+  /** It got as far as building this revision. */
+  attempted?: boolean
+  check?: HealthCheck
+}
+
+export const SUCCEEDED = 'ReconciliationSucceeded'
+export const FAILED = 'ReconciliationFailed'
+export const HELD = 'DeletionHeld'
+const SHOWN = 5
+const KSTATUS = { Degraded: 'Failed', Missing: 'NotFound', Unknown: 'Unknown' } as Record<string, string>
+const FIXES = {
+  MissingNamespace:
+    'Add the Namespace to a source: targetNamespace does not create it. It carries on once that is there.',
+  MissingCRD: 'It carries on once the kind is there.',
+  AdmissionDenied: 'It is tried again after the retry interval, or with a new revision.',
+}
+
+/** `unmet`: the dependency that it has yet to get past. */
+export function verdictOn(
+  report: Report,
+  { obstacle, artifact, delivery }: Translation,
+  unmet?: string,
+): Verdict {
+  const { readiness, operation } = report
+  // What it lacks may well be what the dependency brings.
+  if (unmet && operation?.state !== 'Running')
+    return { status: 'False', reason: DEPENDENCY_NOT_READY, message: unmet }
+  if (obstacle) return { status: 'False', ...obstacle }
+
+  const revision = artifact?.source.revision
+  const limit = `for revision ${revision} with a timeout of ${showDuration(delivery.waitLimitMs)}`
+  const failed = (reason: string, message: string): Verdict => ({
+    status: 'False',
+    reason,
+    message,
+    doing: message,
+    attempted: true,
+  })
+  const working = (doing: string, notes: string[] = []): Verdict => ({
+    status: 'Unknown',
+    reason: 'Progressing',
+    message: sentences(['Reconciliation in progress', ...notes]),
+    doing,
+    attempted: true,
+  })
+  if (!report.rendered) {
+    const [message = 'it could not be built'] = messagesIn(report, 'comparison')
+    const isAboutArtifact = report.revisions.length === 0 || /path not found/.test(message)
+    return isAboutArtifact
+      ? { ...failed('ArtifactFailed', message), attempted: false }
+      : failed('BuildFailed', message)
+  }
+  if (!readiness || readiness.stage === 'syncing' || readiness.stage === 'held back') {
+    const waiting = readiness?.message?.startsWith('waiting') ? [readiness.message] : []
+    return working(`Detecting drift ${limit}`, waiting)
+  }
+  if (readiness.stage === 'failed') {
+    const isPrune = readiness.steps.length > 0 && readiness.steps.every(({ action }) => action === 'prune')
+    return failed(isPrune ? 'PruneFailed' : FAILED, describeFailure(readiness))
+  }
+
+  const { stage, causes, unready } = readiness
+  const check = readiness.count > 0 ? readiness : undefined
+  if (stage === 'checking') return { ...working(`Running health checks ${limit}`, causes), check }
+  if (stage === 'ready') {
+    const message = sentences([`Applied revision: ${revision}`, ...remarksOn(report), ...readiness.remarks])
+    return { status: 'True', reason: SUCCEEDED, message, attempted: true, check }
+  }
+  const heading = stage === 'timed out' ? 'timeout waiting for' : 'failed early due to stalled resources'
+  const message = sentences([
+    ...causes,
+    `health check failed: ${heading}: [${abridged(unready.map(describeUnready), ', ')}]`,
+  ])
+  return { ...failed('HealthCheckFailed', message), check }
+}
+
+/** Undefined while it is only waiting for its objects to go. */
+export function verdictOnDeletion(report: Report): Verdict | undefined {
+  const [held, problems] = [describeHeld(report), messagesIn(report, 'deletion')]
+  if (!held && problems.length === 0) return undefined
+  return {
+    status: 'False',
+    reason: problems.length > 0 ? 'PruneFailed' : HELD,
+    message: sentences([...problems, held ?? '']),
+  }
+}
+
+export function describeHeld(report: Report): string | undefined {
+  const held = messagesIn(report, 'held')
+  if (held.length === 0) return undefined
+  return `${held.join('; ')}. To go ahead, set the annotation ${APPROVED} to the present time; to leave the objects running, ${DECLINED}`
+}
+
+export function messagesIn({ problems }: Report, subject: Problem['about']): string[] {
+  return problems.filter(({ about }) => about === subject).map(({ message }) => message)
+}
+
+/** `Deployment/web/api`, as Flux names an object. */
+export function showRef({ kind, namespace, name }: ObjectRef): string {
+  return [kind, namespace, name].filter(Boolean).join('/')
+}
+
+/** As Go writes one: `250ms`, `9m30s`. */
+export function showDuration(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))}ms`
+  const [hours, minutes, seconds] = [
+    Math.floor(ms / 3_600_000),
+    Math.floor(ms / 60_000) % 60,
+    Math.round(ms % 60_000) / 1000,
+  ]
+  return `${hours ? `${hours}h` : ''}${hours || minutes ? `${minutes}m` : ''}${seconds}s`
+}
+
+function remarksOn(report: Report): string[] {
+  const replaced = report.rendered?.skipped.filter(({ why }) => why) ?? []
+  return [
+    describeHeld(report) ?? '',
+    ...messagesIn(report, 'cause'),
+    ...messagesIn(report, 'plugin'),
+    replaced.length > 0
+      ? `Neither applied nor pruned, since Lading does the work of Flux's controllers: ${listed(replaced)}`
+      : '',
+  ]
+}
+
+/** Objects that lack the same namespace or kind make one cause. */
+function describeFailure({ message, steps }: Extract<Readiness, { stage: 'failed' }>): string {
+  const causes = new Map<string, string>()
+  for (const { ref, action, message: said } of steps) {
+    const code = codeOfRefusal(said, ref.namespace)
+    const key = { MissingNamespace: ref.namespace, MissingCRD: ref.kind, AdmissionDenied: idOf(ref) }[code]
+    const cause = {
+      code,
+      object: idOf(ref),
+      message: said,
+      fix: FIXES[code],
+      terminal: false,
+      evidence: [],
+      effects: [],
+    }
+    if (!causes.has(key))
+      causes.set(
+        key,
+        action === 'prune' ? `${describe(ref)} cannot be deleted: ${said}.` : describeCause(cause),
+      )
+  }
+  return abridged([...causes.values()], ' ') || message
+}
+
+function describeUnready({ ref, health: { status, message } }: Unready): string {
+  return `${showRef(ref)} status: '${KSTATUS[status] ?? 'InProgress'}'${message ? `: ${message}` : ''}`
+}
+
+function abridged(items: string[], separator: string): string {
+  return [
+    ...items.slice(0, SHOWN),
+    ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more`] : []),
+  ].join(separator)
+}
+
+function sentences(parts: string[]): string {
+  return parts.filter(Boolean).reduce((text, part) => `${text}${text.endsWith('.') ? '' : '.'} ${part}`)
+}
