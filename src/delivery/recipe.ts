@@ -75,6 +75,8 @@ export interface HelmOptions {
   kubeVersion?: string
   apiVersions?: string[]
   postRendering?: PostRendering
+  /** The tree holds just this chart, perhaps in a folder or still packed. The version replaces its own. */
+  packaged?: { version: string }
 }
 
 /** What is done to a chart's output, in this order. Its `crds/` folder is left alone. */
@@ -113,6 +115,8 @@ export interface KustomizeOptions {
    * those of its fields that Kustomize knows. It may then be empty.
    */
   generate?: boolean
+  /** Names may hold variables, which the dialect's hook replaces and then checks. */
+  templated?: boolean
   /** Why nothing may be fetched from elsewhere. It completes a message. */
   remotesRefused?: string
   /** Lets a kustomization read files outside its own folder, though never outside the tree. */

@@ -14,16 +14,25 @@ export interface Manifest {
   warnings?: string[]
 }
 
-/** The objects in a YAML or JSON stream, with lists flattened. */
-export function parseManifests(text: string, file: string): Manifest[] {
-  return parseYaml(text, file).flatMap((document) => manifestsIn(document, file))
+export interface Reading {
+  /** Names may hold variables such as `${domain/./-}`. Whoever replaces them must read the object again. */
+  templated?: boolean
 }
 
-export function manifestsIn({ value, line }: YamlDocument, file: string): Manifest[] {
+/** The objects in a YAML or JSON stream, with lists flattened. */
+export function parseManifests(text: string, file: string, options?: Reading): Manifest[] {
+  return parseYaml(text, file).flatMap((document) => manifestsIn(document, file, options))
+}
+
+export function manifestsIn(
+  { value, line }: YamlDocument,
+  file: string,
+  { templated }: Reading = {},
+): Manifest[] {
   const fail = (problem: string): never => {
     throw new ManifestError(file, line, problem)
   }
-  return flatten(value).map((item) => ({ object: toObject(item, fail), file, line }))
+  return flatten(value).map((item) => ({ object: toObject(item, fail, templated), file, line }))
 }
 
 /**
@@ -80,7 +89,7 @@ function withType(value: Json, fail: (problem: string) => never): JsonMap & Kind
   return { ...value, apiVersion, kind }
 }
 
-function toObject(item: Json, fail: (problem: string) => never): KubeObject {
+function toObject(item: Json, fail: (problem: string) => never, templated = false): KubeObject {
   const value = withType(item, fail)
   const { kind } = value
 
@@ -88,7 +97,8 @@ function toObject(item: Json, fail: (problem: string) => never): KubeObject {
     const found = dig(value, 'metadata', field) ?? ''
     if (!isText(found)) return fail(`metadata.${field} of the ${kind} must be a string. Quote it`)
     // Names become parts of request paths.
-    if (/[/%]|^\.\.?$/.test(found)) return fail(`metadata.${field} of the ${kind} is not a valid name`)
+    if (/[/%]|^\.\.?$/.test(found) && !(templated && found.includes('${')))
+      return fail(`metadata.${field} of the ${kind} is not a valid name`)
     return found || undefined
   }
   const strings = (field: string): Labels | undefined => {

@@ -1,11 +1,11 @@
 import { renderError } from '../delivery/failure.ts'
-import { type Manifest, parseManifests } from '../manifest/manifests.ts'
+import { type Manifest, parseManifests, type Reading } from '../manifest/manifests.ts'
 import { ManifestError } from '../manifest/yaml.ts'
 
 /** The objects that a tool made from a file. Lines of its output are not lines of the file, so none are given. */
-export function manifestsFrom(file: string, output: string): Manifest[] {
+export function manifestsFrom(file: string, output: string, options?: Reading): Manifest[] {
   try {
-    return parseManifests(output, file).map(({ object }) => ({ object, file, line: 1 }))
+    return parseManifests(output, file, options).map(({ object }) => ({ object, file, line: 1 }))
   } catch (error) {
     if (!(error instanceof ManifestError)) throw error
     throw renderError(`${file}: in what it renders, ${error.problem}`, error)

@@ -76,6 +76,10 @@ export function maskValues(
   )
 }
 
+export function isMasked(text: string): boolean {
+  return /^encrypted-[\da-f]{8}$/.test(text)
+}
+
 /** Undefined if it is not encrypted, or not with this key for this place. */
 function decryptLeaf({ bytes }: Leaf, key: Buffer, place: string): Leaf | undefined {
   const [, data = '', iv = '', tag = '', named] = ENCRYPTED.exec(bytes.toString()) ?? []

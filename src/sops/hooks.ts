@@ -55,11 +55,16 @@ export async function decryptObject(manifest: Manifest, decryption: Decryption):
   })
 
   if (dig(object, 'sops', 'mac')) {
+    const { name, namespace = '' } = object.metadata
     // The renderer has reordered it, and may have renamed it, so its MAC says nothing.
     const opened = await attempt(subject, ({ openObject }) =>
       openObject(object, { ...decryption, checkMac: false }),
     )
-    return withOpened([opened], manifestsIn({ value: opened.plain, line }, file)[0]?.object ?? object)
+    return withOpened(
+      [opened],
+      manifestsIn({ value: opened.plain, line }, file, { templated: /[/%]/.test(name + namespace) })[0]
+        ?.object ?? object,
+    )
   }
 
   if (!isSecret(object) || !isMap(object.data)) return manifest

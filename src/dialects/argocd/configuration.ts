@@ -9,6 +9,7 @@ import { digestOf, isMap } from '../../manifest/json.ts'
 import { isSecret, type KubeObject, type Labels } from '../../manifest/object.ts'
 import { IN_CLUSTER, type KnownCluster, toCluster } from './clusters.ts'
 import { type Repository, SECRET_TYPE, toRepository, type Trust } from './credentials.ts'
+import { type SopsKeys, sopsKeysIn } from './decryption.ts'
 import { isProject, PROJECTS } from './kinds.ts'
 import { type Project, toProject } from './project.ts'
 import { type Settings, toSettings } from './settings.ts'
@@ -22,6 +23,7 @@ export interface Configuration {
   projects: Map<string, Project>
   repositories: Repository[]
   trust: Trust
+  sopsKeys: SopsKeys
   clusters: KnownCluster[]
 }
 
@@ -63,6 +65,7 @@ export function toConfiguration(
     clusters: clusters.some(({ server }) => server === IN_CLUSTER.server)
       ? clusters
       : [...clusters, IN_CLUSTER],
+    sopsKeys: sopsKeysIn(objects),
     trust: {
       knownHosts: dataOf('argocd-ssh-known-hosts-cm').ssh_known_hosts,
       authorities: dataOf('argocd-tls-certs-cm'),

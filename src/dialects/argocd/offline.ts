@@ -21,7 +21,8 @@ export function offlineConfiguration(
   objects: KubeObject[],
   { namespace = '', kustomizeBuildOptions }: { namespace?: string; kustomizeBuildOptions?: string },
 ): Configuration {
-  const configuration = toConfiguration(namespace, objects)
+  const read = toConfiguration(namespace, objects)
+  const configuration = { ...read, sopsKeys: { ...read.sopsKeys, isPartial: true } }
   if (kustomizeBuildOptions === undefined) return configuration
   const settings = { ...configuration.settings, kustomizeBuildOptions }
   return { ...configuration, settings, settingsDigest: digestOf(settings) }

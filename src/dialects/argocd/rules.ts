@@ -5,6 +5,7 @@ import { digestOf } from '../../manifest/json.ts'
 import { groupOf, type KubeObject } from '../../manifest/object.ts'
 import type { Configuration } from './configuration.ts'
 import { keyringFor } from './credentials.ts'
+import { decryptionFor, sopsHooks } from './decryption.ts'
 import { scriptFor } from './health-scripts.ts'
 import { hintsOf } from './hints.ts'
 import { ignoredFields } from './ignore-rules.ts'
@@ -42,8 +43,10 @@ export function toRules(
     [url, url.replace(/^oci:\/\//, '')].some((spelling) => permitsSource(project, spelling))
       ? repositories
       : []
+  const decryption = decryptionFor(spec.project, settings.sops, configuration.sopsKeys)
 
   return {
+    ...sopsHooks(decryption),
     version: digestOf([
       builder,
       { ...cluster, access: undefined },
@@ -51,6 +54,7 @@ export function toRules(
       problem,
       spec.ignoreDifferences,
       configuration.settingsDigest,
+      decryption,
     ]),
     keyring: (url) => keyringFor(spec.project, loginsFor(url), trust)(url),
     recipeOf: (input, snapshot) => toRecipe(input.spec as AppSource, snapshot, builder, configuration),

@@ -8,6 +8,7 @@ import { matchesGlob } from '../../manifest/glob.ts'
 import { groupOf, type KindRef, type Labels } from '../../manifest/object.ts'
 import { labelSelectorSchema } from '../../manifest/selector.ts'
 import { parseYaml } from '../../manifest/yaml.ts'
+import { SOPS_SETTING, type SopsGrant, sopsGrants } from './decryption.ts'
 import { CUSTOMIZATIONS, type HealthScript, healthScriptsIn } from './health-scripts.ts'
 import type { IgnoreRule } from './ignore-rules.ts'
 import { ignoreRuleSchema } from './schema.ts'
@@ -49,6 +50,7 @@ export interface Settings {
   globalProjects: z.output<typeof globalProjects>
   /** Unset, a project's service accounts are used wherever it names any. */
   impersonation?: boolean
+  sops?: SopsGrant[]
   exclusions: KindFilter[]
   inclusions: KindFilter[]
   /** The keys of `argocd-cm`, for saying which are not supported. */
@@ -113,6 +115,9 @@ export function toSettings(cm: Labels, params: Labels): Settings {
       'application.sync.impersonation.enabled',
       undefined,
       (text) => text === 'true',
+    ),
+    sops: read<SopsGrant[] | undefined>(SOPS_SETTING, undefined, (text) =>
+      sopsGrants.parse(parseYaml(text, SOPS_SETTING)[0]?.value ?? []),
     ),
     exclusions: filters('resource.exclusions'),
     inclusions: filters('resource.inclusions'),

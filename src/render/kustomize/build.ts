@@ -55,7 +55,7 @@ export async function prepareKustomize(job: Job): Promise<Walked> {
       signal,
     )
     if ('output' in outcome) {
-      const manifests = manifestsFrom(build.file, outcome.output)
+      const manifests = manifestsFrom(build.file, outcome.output, { templated: options.templated })
       return origins ? manifests.map((manifest) => withOrigin(manifest, folder, build)) : manifests
     }
     throw helmFailure(outcome.stderr, charts) ?? (await explain(outcome.complaint, build))

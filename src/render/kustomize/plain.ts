@@ -56,7 +56,8 @@ export async function plainObjects(build: Build, signal?: AbortSignal): Promise<
 }
 
 function objectsIn(text: string, file: string): Manifest[] {
-  if (DOUBTFUL_TEXT.test(text)) throw new Doubt()
+  // A block that ends the file gets a last line break from one parser and none from the other.
+  if (DOUBTFUL_TEXT.test(text) || (!text.endsWith('\n') && /[|>]/.test(text))) throw new Doubt()
   const starts: number[] = []
   const documents = loadAll(text, null, {
     schema: READ_SCHEMA,

@@ -5,7 +5,7 @@ import type { Recipe } from '../../../delivery/recipe.ts'
 import type { Rules } from '../../../delivery/rules.ts'
 import { digestOf } from '../../../manifest/json.ts'
 import type { Manifest } from '../../../manifest/manifests.ts'
-import { type KubeObject, withAnnotations, withLabels } from '../../../manifest/object.ts'
+import { describe, type KubeObject, withAnnotations, withLabels } from '../../../manifest/object.ts'
 import { type Decryption, decryptFile, decryptObject, refuseEncrypted } from '../../../sops/hooks.ts'
 import type { Lookup } from '../lookup.ts'
 import { findDecryption } from './decryption.ts'
@@ -52,6 +52,7 @@ export async function buildRules(
     async finishObject(built) {
       const decrypted = await decrypt(built, decryption, lookup)
       const manifest = substitution ? substitute(decrypted, substitution) : decrypted
+      checkName(manifest)
       const object = withCommonMetadata(manifest.object, spec)
       return warnings.length > 0
         ? { ...manifest, object, warnings: [...(manifest.warnings ?? []), ...warnings] }
@@ -73,6 +74,7 @@ function toRecipe(spec: BuildSpec, noRemoteBases: boolean | undefined): Recipe {
     helm: { releaseName: '', namespace: '' },
     kustomize: {
       generate: true,
+      templated: true,
       loadFromAnywhere: true,
       namespace: targetNamespace,
       namePrefix,
@@ -85,6 +87,16 @@ function toRecipe(spec: BuildSpec, noRemoteBases: boolean | undefined): Recipe {
       remotesRefused: noRemoteBases ? 'remote bases are turned off, with --no-remote-bases' : undefined,
       chartsRefused: 'a Kustomization does not render Helm charts. Use a HelmRelease',
     },
+  }
+}
+
+function checkName({ object, file }: Manifest): void {
+  const { name, namespace = '' } = object.metadata
+  if (!name) throw renderError(`${file}: a ${object.kind} has no metadata.name`)
+  if (/[/%]/.test(name + namespace)) {
+    throw renderError(
+      `${file}: ${describe(object)} has a variable in its name, and spec.postBuild does not replace it`,
+    )
   }
 }
 

@@ -67,8 +67,9 @@ export function substitute(manifest: Manifest, { values, secret, unset }: Substi
   }
 }
 
-function asWritten(_name: string, written: string): string {
-  return written
+/** No object's name may hold a slash or a percent sign. */
+function asWritten(name: string, written: string): string {
+  return /[/%]/.test(written) ? `\${${name}}` : written
 }
 
 function notSet(name: string, secrets: Set<string>): never {

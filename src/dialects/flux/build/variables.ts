@@ -2,12 +2,13 @@
 import { renderError } from '../../../delivery/failure.ts'
 import { CONFIG_MAPS, SECRETS } from '../../../kube/resources.ts'
 import { textValuesOf } from '../../../manifest/content.ts'
-import { describe, type KubeObject } from '../../../manifest/object.ts'
+import { scrub } from '../../../manifest/mask.ts'
+import { describe, isSecret, type KubeObject } from '../../../manifest/object.ts'
 import { type Lookup, refFrom } from '../lookup.ts'
 import type { BuildSpec } from './schema.ts'
 import type { Substitution } from './substitute.ts'
 
-export const VARIABLE_NAME = /^[_a-zA-Z]\w*$/
+const VARIABLE_NAME = /^[_a-zA-Z]\w*$/
 
 export interface Gathered {
   /** Absent if nothing is to be replaced, not even a default. */
@@ -23,7 +24,7 @@ export async function gatherVariables(
   const values = new Map<string, string>()
   const secret = new Set<string>()
   const warnings: string[] = []
-  const take = (given: Record<string, string>, origin: string, isSecret: boolean): void => {
+  const take = (given: Record<string, string>, origin: string, holder: KubeObject): void => {
     for (const [name, value] of Object.entries(given)) {
       if (!VARIABLE_NAME.test(name)) {
         throw renderError(
@@ -31,7 +32,8 @@ export async function gatherVariables(
         )
       }
       values.set(name, value.replaceAll('\n', ''))
-      if (isSecret) secret.add(name)
+      // In a preview, a parent may have put a secret into a ConfigMap or into this very spec.
+      if (isSecret(holder) || scrub(value, [holder]) !== value) secret.add(name)
       else secret.delete(name)
     }
   }
@@ -39,7 +41,7 @@ export async function gatherVariables(
   for (const { kind, name, optional } of postBuild?.substituteFrom ?? []) {
     const ref = refFrom(kustomization, kind === 'Secret' ? SECRETS : CONFIG_MAPS, { name }, lookup.options)
     const source = await lookup.read(ref)
-    if (source) take(textValuesOf(source), describe(ref), kind === 'Secret')
+    if (source) take(textValuesOf(source), describe(ref), source)
     else if (lookup.isPartial)
       warnings.push(`${describe(ref)} is not at hand, so its variables are left as they are written`)
     else if (!optional)
@@ -47,7 +49,7 @@ export async function gatherVariables(
         `spec.postBuild.substituteFrom: ${describe(ref)} does not exist. Create it, or mark it optional`,
       )
   }
-  take(postBuild?.substitute ?? {}, 'spec.postBuild.substitute', false)
+  take(postBuild?.substitute ?? {}, 'spec.postBuild.substitute', kustomization)
 
   const isIncomplete = warnings.length > 0
   if (values.size === 0 && !isIncomplete && postBuild?.substituteStrategy !== 'Always') return { warnings }
