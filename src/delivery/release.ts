@@ -1,6 +1,6 @@
 // A Delivery that Helm itself carries out, and what is remembered and reported of it.
 import type { JsonMap } from '../manifest/json.ts'
-import type { ObjectRef } from '../manifest/object.ts'
+import type { ObjectId, ObjectRef } from '../manifest/object.ts'
 import type { PostRendering } from './recipe.ts'
 
 /** What names a release. */
@@ -26,8 +26,6 @@ export interface Release {
   /** A chart of another name is installed afresh, and not upgraded to. */
   reinstallsNewChart: boolean
   drift: 'ignore' | 'report' | 'correct'
-  /** The name under which its fields are applied, by Helm and by drift correction alike. */
-  fieldManager: string
   /** The Delivery's health rules know more than Helm's, and so decide when a wait is over. */
   waitsByRules: boolean
   allowDns: boolean
@@ -102,8 +100,6 @@ export interface Revision {
   lastDeployed?: string
   deleted?: string
   tests: { name: string; phase?: string; started?: string; completed?: string }[]
-  objects: ObjectRef[]
-  hooks: ObjectRef[]
 }
 
 /** How one action ended. */
@@ -125,26 +121,32 @@ export interface Tries {
   /** The last that stored a revision, whose remedy therefore applies. */
   action?: 'install' | 'upgrade'
   failures: { install: number; upgrade: number; all: number }
+  /** Actions in a row that have gone wrong, counted or not. Each makes the next wait longer. */
+  setbacks: number
   /** Nothing is tried again or undone before this. */
   notBefore?: number
   /** The last try did not run its course, through no fault of its own. */
   interrupted?: boolean
   /** What it was waiting for when a root cause stopped it. */
   stoppedAt?: ObjectRef[]
-  /** What it would delete, if that is why it was held back. */
-  leaving?: ObjectRef[]
+  /** What it would delete and keep, if the deletion guards have held it back. */
+  held?: { leaving: ObjectRef[]; staying: ObjectId[] }
 }
 
 export interface ReleaseRecord {
   /** Where the release is, which the spec may no longer say. */
   place: Place
+  /** Until then, a release of that name is someone else's and is never uninstalled. */
+  claimed?: boolean
   tries: Tries
-  /** The last revision made or accepted here, and the fingerprint of its content. A rollback has none. */
+  /** The last revision made or accepted here, and the fingerprint of its content if that is known. */
   own?: { uid: string; content?: string }
   /** Saved before Helm changes anything, and cleared once its result is known. */
   running?: { action: HelmAction; revision: number; content?: string }
-  /** The revision to roll back to. */
-  fallback?: number
+  /** What to roll back to. */
+  fallback?: { revision: number; content?: string }
+  /** When a revision that someone else made was last upgraded from. */
+  reclaimedAt?: number
   /** Which action made each revision that is still stored. */
   actions: Record<number, HelmAction>
   released?: Result
@@ -159,7 +161,7 @@ export interface ReleaseReport extends Pick<
   'place' | 'actions' | 'released' | 'tested' | 'undone' | 'crds'
 > {
   /** `retrying`: it has failed, and there will be another try. `exhausted` and `no fallback`: there will be none. */
-  state: 'running' | 'done' | 'retrying' | 'held' | 'exhausted' | 'no fallback' | 'invalid'
+  state: 'running' | 'done' | 'retrying' | 'waiting' | 'held' | 'exhausted' | 'no fallback' | 'invalid'
   running?: HelmAction
   /** Newest first. */
   history: Revision[]
@@ -168,8 +170,16 @@ export interface ReleaseReport extends Pick<
   tries: Pick<Tries, 'action' | 'failures'>
   /** The keyed fingerprint of the wanted values. */
   values?: string
-  /** Absent if drift is not looked for. */
-  drift?: { found: string[]; corrected: string[] }
+  /** Absent if drift was not looked for. */
+  drift?: Drift
   /** What has happened since the last report. */
   news: (Result | { action: 'unlock'; revision: Revision })[]
+}
+
+/** A line for each object. */
+export interface Drift {
+  found: string[]
+  corrected: string[]
+  /** Why some could not be compared or put back. */
+  problems: string[]
 }

@@ -21,6 +21,7 @@ import { Fleet } from './peers.ts'
 import { Polling } from './polling.ts'
 import type { Workshop } from './prepare.ts'
 import { reconcile } from './reconcile.ts'
+import { driveRelease } from './release.ts'
 import { Renders } from './renders.ts'
 import { RootCauses } from './root-causes.ts'
 import { Store } from './store.ts'
@@ -182,7 +183,11 @@ export class Engine {
       peersAt,
     }
 
-    const outcome = deletion ? await dismantle(deletion, pass) : await reconcile(pass)
+    const outcome = await (delivery.helmRelease
+      ? driveRelease(delivery.helmRelease, pass)
+      : deletion
+        ? dismantle(deletion, pass)
+        : reconcile(pass))
     view.close()
     if (!deletion && !isSyncing(context)) this.#fleet.rest(id)
     if (typeof outcome !== 'string') return outcome

@@ -6,6 +6,7 @@ import type { Manifest } from '../manifest/manifests.ts'
 import { ManifestError } from '../manifest/yaml.ts'
 import { type BuiltInTool, chooseTool, findFolder, findPlugin } from './detect.ts'
 import { prepareDirectory } from './directory.ts'
+import { chartFilesIn, treeOf } from './helm/packaged.ts'
 import { prepareHelm } from './helm/template.ts'
 import { type Hooks, withHooks } from './hooks.ts'
 import { Inputs, joinPath } from './inputs.ts'
@@ -45,12 +46,14 @@ const RENDERERS: Record<BuiltInTool, Renderer> = {
  * const manifests = cache.get(render.cacheKey) ?? (await render.run({ signal }))
  */
 export async function prepareRender({
-  tree,
+  tree: given,
   fetch = fetchNothing,
   hooks,
   ...request
 }: RenderRequest): Promise<PreparedRender> {
   const { recipe } = request
+  const { packaged } = recipe.helm
+  const tree = packaged ? treeOf(await chartFilesIn(given, packaged.version)) : given
   const inputs = new Inputs(tree)
   const folder = await findFolder(inputs, recipe.path)
 

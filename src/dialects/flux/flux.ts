@@ -2,6 +2,7 @@
 import type { Dialect } from '../../engine/dialect.ts'
 import type { Workshop } from '../../engine/prepare.ts'
 import type { FluxContext } from './context.ts'
+import { HelmReleaseDialect } from './helm-release/dialect.ts'
 import { KustomizationDialect } from './kustomization/dialect.ts'
 import { FluxObjects } from './objects.ts'
 import { startSources } from './sources/controller.ts'
@@ -30,7 +31,7 @@ export async function startFlux(
   const context: FluxContext = { ...given, objects, writer }
   const artifacts = startSources(context, sources)
   return {
-    dialects: [new KustomizationDialect(context, artifacts)],
+    dialects: [new KustomizationDialect(context, artifacts), new HelmReleaseDialect(context, artifacts)],
     sources: {
       snapshot: (source, keyring, options) =>
         source.type === 'artifact' ? artifacts.snapshot(source) : sources.snapshot(source, keyring, options),

@@ -20,7 +20,7 @@ export function explainComplaint(complaint: string, chart: Chart): string {
     .replace(/^YAML parse error on .*?: line \d+/, '$& of its output')
 }
 
-function withoutValues(message: string): string {
+export function withoutValues(message: string): string {
   if (message.startsWith('failed parsing --set')) {
     return message
       .replace(/^failed parsing \S+ data/, 'a parameter cannot be read')

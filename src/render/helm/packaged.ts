@@ -74,12 +74,7 @@ export function treeOf(files: ArchivedFile[]): Tree {
   for (const [name, content] of contents) {
     const digest = createHash('sha256').update(content).digest('hex')
     entries.set(name, { type: 'file', digest, size: content.length, executable: false })
-    for (
-      let folder = posix.dirname(name);
-      folder.length > 1 || /\w/.test(folder);
-      folder = posix.dirname(folder)
-    )
-      entries.set(folder, { type: 'directory' })
+    for (const { index } of name.matchAll(/\//g)) entries.set(name.slice(0, index), { type: 'directory' })
   }
   return {
     entry: (path) => entries.get(path),

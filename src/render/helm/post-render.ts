@@ -11,7 +11,7 @@ import { Inputs } from '../inputs.ts'
 import { manifestsFrom } from '../output.ts'
 import { runTool } from '../workspace.ts'
 
-const NO_FILES: Tree = {
+export const NO_FILES: Tree = {
   entry: () => undefined,
   list: () => [],
   read: () => Promise.resolve(Buffer.alloc(0)),

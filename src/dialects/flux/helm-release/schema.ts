@@ -2,6 +2,10 @@
 import { z } from 'zod'
 import { parseDuration } from '../../../manifest/duration.ts'
 import type { JsonMap } from '../../../manifest/json.ts'
+import { dependsOn } from '../dependencies.ts'
+import { destinationFields } from '../destination.ts'
+import { healthCheckExprs } from '../health.ts'
+import { ignoreRules } from '../ignore-rules.ts'
 
 const text = z.string().optional()
 const flag = z.boolean().optional()
@@ -94,20 +98,14 @@ export const helmReleaseSpec = z
     releaseName: z.string().min(1).max(53).optional(),
     targetNamespace: namespace,
     storageNamespace: namespace,
-    serviceAccountName: text,
-    kubeConfig: z
-      .object({
-        secretRef: z.object({ name, key: text }).optional(),
-        configMapRef: z.object({ name }).optional(),
-      })
-      .optional(),
+    ...destinationFields,
     persistentClient: flag,
-    dependsOn: z.array(z.object({ name, namespace, readyExpr: text })).optional(),
+    dependsOn: dependsOn.optional(),
     maxHistory: z.int().optional(),
     driftDetection: z
       .object({
         mode: z.enum(['enabled', 'warn', 'disabled']).optional(),
-        ignore: z.array(z.object({ paths: z.array(z.string()), target })).optional(),
+        ignore: ignoreRules.optional(),
       })
       .optional(),
     install: z
@@ -170,9 +168,7 @@ export const helmReleaseSpec = z
     postRenderers: z.array(z.object({ kustomize: kustomize.optional() })).optional(),
     postRenderStrategy: z.enum(['nohooks', 'combined', 'separate']).optional(),
     waitStrategy: z.object({ name: z.enum(['poller', 'legacy']) }).optional(),
-    healthCheckExprs: z
-      .array(z.object({ apiVersion: name, kind: text, current: name, inProgress: text, failed: text }))
-      .optional(),
+    healthCheckExprs: healthCheckExprs.optional(),
   })
   .refine((spec) => !spec.chart !== !spec.chartRef, 'needs exactly one of chart and chartRef')
 

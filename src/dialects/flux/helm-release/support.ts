@@ -1,5 +1,6 @@
 // The fields of a HelmRelease that Lading reads and does not act on.
 import type { FieldPath } from '../../decode.ts'
+import { gapsInDestination } from '../destination.ts'
 import type { HelmReleaseSpec } from './schema.ts'
 
 export interface Gap {
@@ -9,7 +10,7 @@ export interface Gap {
 }
 
 export function gapsIn(spec: HelmReleaseSpec): Gap[] {
-  const { chart, install, upgrade, rollback, kubeConfig } = spec
+  const { chart, install, upgrade, rollback } = spec
   const verify = chart?.spec.verify
   const gap = (applies: unknown, level: Gap['level'], path: string, message: string): Gap[] =>
     applies ? [{ path: ['spec', ...path.split('.')], message, level }] : []
@@ -30,12 +31,7 @@ export function gapsIn(spec: HelmReleaseSpec): Gap[] {
     ),
     ...gap(upgrade?.force && upgrade.serverSideApply === 'enabled', 'warning', 'upgrade.force', NO_FORCE),
     ...gap(rollback?.force && rollback.serverSideApply === 'enabled', 'warning', 'rollback.force', NO_FORCE),
-    ...gap(
-      kubeConfig?.configMapRef,
-      'unsupported',
-      'kubeConfig.configMapRef',
-      "a cloud provider's identity is not supported. Use secretRef with a kubeconfig",
-    ),
+    ...gapsInDestination(spec),
     ...gap(
       verify && (verify.provider === 'notation' || !verify.secretRef),
       'unsupported',

@@ -12,11 +12,12 @@ import { assign } from './set-value.ts'
 export async function composeValues(
   object: KubeObject,
   spec: Pick<HelmReleaseSpec, 'values' | 'valuesFrom'>,
-  lookup: Pick<Lookup, 'read' | 'options'>,
-): Promise<Pick<ReleaseContent, 'values' | 'secrets'>> {
+  lookup: Pick<Lookup, 'read' | 'options' | 'isPartial'>,
+): Promise<Pick<ReleaseContent, 'values' | 'secrets'> & { warnings: string[] }> {
   // As in Flux, a target path writes into whatever it shares with the inline values, and only so does it beat them.
   const inline = structuredClone(spec.values ?? {})
   const secrets: JsonMap[] = []
+  const warnings: string[] = []
   let values: JsonMap = {}
 
   for (const { kind, name, valuesKey, targetPath, optional, literal = false } of spec.valuesFrom ?? []) {
@@ -26,7 +27,9 @@ export async function composeValues(
     const holder = await lookup.read(ref)
     const stored = holder && textAt(foldStringData(holder), 'data', key)
     if (stored === undefined) {
-      if (optional) continue
+      const isUnknown = !holder && lookup.isPartial
+      if (isUnknown && !optional) warnings.push(`${subject} are not in these files, and are left out`)
+      if (optional || isUnknown) continue
       throw new Failure(
         `${subject} do not exist. Create the ${holder ? 'key' : kind}, or set "optional: true"`,
       )
@@ -45,7 +48,7 @@ export async function composeValues(
     }
     if (kind === 'Secret') secrets.push(structuredClone(own))
   }
-  return { values: merged(values, inline), secrets }
+  return { values: merged(values, inline), secrets, warnings }
 }
 
 /** The parser's own message may quote them. */

@@ -11,7 +11,7 @@ import { isTransient } from '../../../sync/refusals.ts'
 import { decode, showProblems } from '../../decode.ts'
 import { answerIn } from '../../deletion.ts'
 import { type BuildRules, buildRules } from '../build/rules.ts'
-import { type Reach, reachOf } from '../destination.ts'
+import { type DestinationSpec, type Reach, reachOf } from '../destination.ts'
 import { INVALID_EXPRESSION, readyExprProblem } from '../expressions.ts'
 import { healthExprsProblem } from '../health.ts'
 import { inventoryOf } from '../inventory.ts'
@@ -39,7 +39,7 @@ export interface Translation {
 
 type Gathered = Omit<Translation, 'delivery'> & { build?: BuildRules }
 
-const GRACE = 'lading.dev/grace'
+export const GRACE = 'lading.dev/grace'
 const NO_RETRY = { limit: 0, firstMs: 0, factor: 1, longestMs: 0 }
 const OPTIONS: SyncOptions = {
   createNamespace: false,
@@ -103,7 +103,10 @@ async function gather(object: KubeObject, lookup: Lookup): Promise<Gathered> {
   }
 }
 
-async function mistakeIn(object: KubeObject, spec: KustomizationSpec): Promise<Obstacle | undefined> {
+export async function mistakeIn(
+  object: KubeObject,
+  spec: Pick<KustomizationSpec, 'healthCheckExprs' | 'dependsOn'>,
+): Promise<Obstacle | undefined> {
   const stall = (reason: string, message: string): Obstacle => ({ reason, message, stalled: true })
   const grace = object.metadata.annotations?.[GRACE]
   if (grace !== undefined && parseDuration(grace) === undefined)
@@ -128,7 +131,7 @@ async function artifactFor(
   return lookup.artifactOf(source)
 }
 
-function reachFor(object: KubeObject, spec: KustomizationSpec, lookup: Lookup): Promise<Reach> {
+export function reachFor(object: KubeObject, spec: DestinationSpec, lookup: Lookup): Promise<Reach> {
   const { kubeConfig } = spec
   if (!kubeConfig || !lookup.isPartial) return reachOf(object, spec, '', lookup)
   // With no cluster to ask, all that matters is which Kustomizations go to the same place.

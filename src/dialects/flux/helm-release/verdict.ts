@@ -1,0 +1,131 @@
+// A HelmRelease's conditions, in Flux's words.
+import type { ReleaseReport, Result } from '../../../delivery/release.ts'
+import type { Report } from '../../../engine/dialect.ts'
+import { APPROVED, DECLINED } from '../../deletion.ts'
+import type { Condition } from '../conditions.ts'
+import { DEPENDENCY_NOT_READY } from '../dependencies.ts'
+import { HELD, showDuration } from '../kustomization/verdict.ts'
+import type { Translation } from './translate.ts'
+
+type Said = Pick<Condition, 'status' | 'reason' | 'message'>
+
+const HOW_TO_ANSWER = `To go ahead, set the annotation ${APPROVED} to the present time, or set ${DECLINED} to leave these running`
+
+export function describeResult({ action, place, revision, chart, failure }: Result): Said {
+  const release = `release ${place.namespace}/${place.name}`
+  const revised = `${release}${revision ? `.v${revision}` : ''} with chart ${chart}`
+  const outcome = failure === undefined ? 'succeeded' : 'failed'
+  const isFailedRollout = failure !== undefined && (action === 'install' || action === 'upgrade')
+  const what =
+    action === 'rollback'
+      ? `Helm rollback to previous ${revised} ${outcome}`
+      : `Helm ${action} ${outcome} for ${isFailedRollout ? `${release} with chart ${chart}` : revised}`
+  return {
+    status: failure === undefined ? 'True' : 'False',
+    reason: `${capitalized(action)}${capitalized(outcome)}`,
+    message: failure === undefined ? what : `${what}: ${failure}`,
+  }
+}
+
+export function conditionsFor(report: Report, release: ReleaseReport, translation: Translation): Condition[] {
+  const { released, tested, undone, drift } = release
+  const isTested = translation.delivery.helmRelease?.test !== undefined
+  const ready = readinessOf(report, release, translation)
+  const left = drift?.found.filter((line) => !drift.corrected.includes(line)) ?? []
+  const drifted: Said =
+    left.length > 0
+      ? {
+          status: 'True',
+          reason: 'DriftDetected',
+          message: describeDrift(release, [...left, ...(drift?.problems ?? [])]),
+        }
+      : drift?.problems.length
+        ? { status: 'Unknown', reason: 'StateError', message: drift.problems.join('\n') }
+        : {
+            status: 'False',
+            reason: 'NoDriftDetected',
+            message: 'No drift detected against the cluster state',
+          }
+  const optional = { Released: released, TestSuccess: isTested ? tested : undefined, Remediated: undone }
+  return [
+    { type: 'Ready', ...ready },
+    ...progressOf(ready, release, translation),
+    ...Object.entries(optional).flatMap(([type, result]) =>
+      result ? { type, ...describeResult(result) } : [],
+    ),
+    ...(drift ? [{ type: 'Drifted', ...drifted }] : []),
+  ]
+}
+
+export function describeDrift({ history: [latest], place }: ReleaseReport, lines: string[]): string {
+  return `Cluster state of release ${place.namespace}/${place.name}.v${latest?.number} has drifted from the desired state:\n${lines.join('\n')}`
+}
+
+/** With no word from the release itself. */
+export function conditionsForObstacle({
+  reason,
+  message,
+  stalled,
+  isPending,
+}: NonNullable<Translation['obstacle']>): Condition[] {
+  const going = { type: 'Reconciling', reason: isPending ? 'Progressing' : 'ProgressingWithRetry' }
+  return [
+    { type: 'Ready', status: isPending ? 'Unknown' : 'False', reason, message },
+    { ...(stalled ? { type: 'Stalled', reason } : going), status: 'True', message },
+  ]
+}
+
+function readinessOf(
+  { problems }: Report,
+  release: ReleaseReport,
+  { delivery, obstacle, spec }: Translation,
+): Said {
+  const { state, running = 'install', released, tested, undone } = release
+  const about = (topic: string): string[] =>
+    problems.filter((one) => one.about === topic).map(({ message }) => message)
+  const failed = (reason: string, message: string): Said => ({ status: 'False', reason, message })
+  if (state === 'invalid' && obstacle)
+    return {
+      status: obstacle.isPending ? 'Unknown' : 'False',
+      reason: obstacle.reason,
+      message: obstacle.message,
+    }
+  if (state === 'waiting') return failed(DEPENDENCY_NOT_READY, delivery.hold ?? '')
+  if (state === 'held') return failed(HELD, `${about('held').join('; ')}. ${HOW_TO_ANSWER}`)
+  if (state === 'running') {
+    const doing = `Running '${running}' action with timeout of ${showDuration(delivery.helmRelease?.[running]?.timeoutMs ?? 0)}`
+    return { status: 'Unknown', reason: 'Progressing', message: [doing, ...about('cause')].join('. ') }
+  }
+
+  const testsCount = spec?.test?.enable && (state !== 'done' || !tested?.failure)
+  const result = (testsCount && !released?.failure ? tested : undefined) ?? released
+  const last = result && describeResult(result)
+  if (state === 'done' && last) return last
+  // What called for a rollback matters more than the rollback.
+  const remedy = undone && describeResult(undone)
+  const setback = last?.status === 'False' ? last : undefined
+  const message =
+    [remedy?.message, setback?.message].filter(Boolean).join(', after: ') ||
+    'the release has been changed from outside, and will be upgraded shortly'
+  const causes = about('cause').filter((cause) => !message.includes(cause))
+  return failed(remedy?.reason ?? setback?.reason ?? 'Progressing', [message, ...causes].join(' Now: '))
+}
+
+function progressOf(ready: Said, { state, tries }: ReleaseReport, { obstacle }: Translation): Condition[] {
+  const stalled = (reason: string, message: string): Condition[] => [
+    { type: 'Stalled', status: 'True', reason, message },
+  ]
+  const { action = 'upgrade', failures } = tries
+  if (state === 'done') return []
+  if (state === 'invalid' && obstacle) return conditionsForObstacle(obstacle).slice(1)
+  if (state === 'exhausted')
+    return stalled('RetriesExceeded', `Failed to ${action} after ${failures[action]} attempt(s)`)
+  if (state === 'no fallback')
+    return stalled('MissingRollbackTarget', 'Failed to perform remediation: no earlier revision succeeded')
+  const reason = state === 'running' ? 'Progressing' : 'ProgressingWithRetry'
+  return [{ type: 'Reconciling', status: 'True', reason, message: ready.message }]
+}
+
+function capitalized(word: string): string {
+  return word.charAt(0).toUpperCase() + word.slice(1)
+}

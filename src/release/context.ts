@@ -1,0 +1,25 @@
+import type { Cause } from '../delivery/cause.ts'
+import type { Release, ReleaseRecord } from '../delivery/release.ts'
+import type { KubeObject } from '../manifest/object.ts'
+import type { Wanted } from '../plan/desired.ts'
+import type { ArchivedFile } from '../render/helm/archive.ts'
+import type { SyncContext } from '../sync/context.ts'
+import type { Storage } from './storage.ts'
+
+/** What driving one release needs, for one pass. */
+export interface ReleaseContext extends SyncContext {
+  release: Release
+  /** The release's part of the record. */
+  memory: ReleaseRecord
+  storage: Storage
+  /** The chart's files, from its source. */
+  chart: () => Promise<ArchivedFile[]>
+  /** Tells the other Deliveries what this one wants. */
+  publish: (wanted: Wanted) => void
+  causesOf: (subjects: KubeObject[], insist: boolean) => Promise<Cause[]>
+  /** Shows that Helm is at work, and what is in its way. */
+  announce: (causes: Cause[]) => Promise<void>
+  isOutdated: () => boolean
+  /** Lading is stopping. */
+  signal: AbortSignal
+}
