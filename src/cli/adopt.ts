@@ -1,28 +1,23 @@
-// What taking over from Argo CD would change. It reads, and asks for dry runs, and does nothing else.
+// What taking over from Argo CD or Flux would change. It reads, and asks for dry runs, and does nothing else.
 import pLimit from 'p-limit'
 import { messageOf } from '../delivery/failure.ts'
-import { readConfiguration } from '../dialects/argocd/configuration.ts'
-import { defaultProject } from '../dialects/argocd/crds.ts'
-import { toProject } from '../dialects/argocd/project.ts'
-import {
-  describeApplicationSets,
-  listApplications,
-  unsupportedIn,
-  warningsFor,
-} from '../dialects/argocd/takeover.ts'
-import { translate, type Translation } from '../dialects/argocd/translate.ts'
+import type { LiveReader, Roll } from '../dialects/live-reader.ts'
 import { changesIn } from '../engine/changes.ts'
 import { decide } from '../engine/decide.ts'
-import { keyOf } from '../kube/informer.ts'
+import type { Observation } from '../engine/observe.ts'
 import type { ObjectChange } from '../manifest/changes.ts'
 import { describe, type KubeObject } from '../manifest/object.ts'
-import { type Inspect, type InspectFlags, withInspector } from './app/inspect.ts'
-import { getApp, withSession } from './app/session.ts'
-import type { ClusterFlags, OutputFlags } from './flags.ts'
-import { print, printable, printData } from './output.ts'
+import { foresee } from '../release/foresee.ts'
+import type { SyncContext } from '../sync/context.ts'
+import { type Inspect, withInspector } from './app/inspect.ts'
+import { withSession } from './app/session.ts'
+import type { OutputFlags } from './flags.ts'
+import { findNamed, liveReaders, type ReaderFlags } from './live-readers.ts'
+import { print, printable, printData, say } from './output.ts'
 import { changeLines, coloured, counted } from './show-changes.ts'
 
 interface Adoption {
+  kind: string
   name: string
   namespace?: string
   changes: ObjectChange[]
@@ -36,90 +31,121 @@ interface Adoption {
 
 interface Survey {
   applications: Adoption[]
-  /** These two are about no one Application. */
+  /** These two are about no one resource. */
   unsupported: string[]
   unchecked: string[]
 }
 
 const AT_ONCE = 8
 
-export function adopt(names: string[], flags: ClusterFlags & OutputFlags & InspectFlags): Promise<void> {
-  return withSession(flags, async (session) => {
-    const { client, namespace } = session
-    const configuration = await readConfiguration(client, namespace, flags.credentialCommand)
-    // The controller would install it.
-    if (!configuration.projects.has('default'))
-      configuration.projects.set('default', toProject(defaultProject(namespace)))
-    const all = await listApplications(client, configuration)
-    const byKey = new Map(all.map((app) => [keyOf(app.metadata), app]))
+export function adopt(names: string[], flags: ReaderFlags & OutputFlags): Promise<void> {
+  return withSession(flags, (session) =>
+    withInspector(flags, session.client, async (inspect, sources) => {
+      const readers = liveReaders(session, flags, sources)
+      const { resources, unsupported, unchecked } = await rollOf(names, readers, session.namespace)
+      const applications = await pLimit(AT_ONCE).map(
+        readers.flatMap((reader) =>
+          resources.filter((resource) => reader.declares(resource)).map((resource) => ({ resource, reader })),
+        ),
+        ({ resource, reader }) => assess(resource, reader, inspect),
+      )
 
-    const unchecked: string[] = []
+      const survey = { applications, unsupported, unchecked }
+      if (!printData(survey, flags.output)) print(describeSurvey(survey, session.namespace))
+      process.exitCode = exitCodeOf(survey)
+    }),
+  )
+}
+
+async function rollOf(names: string[], readers: LiveReader[], home: string): Promise<Roll> {
+  // Even for names, since one may depend on the others.
+  const rolls = await Promise.all(readers.map((reader) => reader.list()))
+  const unchecked: string[] = []
+  if (names.length > 0) {
     const note = (error: unknown): never[] => {
       unchecked.push(messageOf(error))
       return []
     }
-    const named = await Promise.all(names.map((name) => getApp(name, session).catch(note)))
-    const apps = names.length > 0 ? named.flat() : all
-    // An empty answer would read as all clear, when the namespace is just the wrong one.
-    if (names.length === 0 && all.length === 0)
-      unchecked.push(`No Applications were found in namespace ${namespace}. Give Argo CD's with -n.`)
-    const unsupported =
-      names.length > 0 ? [] : await describeApplicationSets(client, configuration).catch(note)
-    const applications = await withInspector(configuration, flags, client, (inspect) =>
-      pLimit(AT_ONCE).map(apps, (app) =>
-        assess(
-          app,
-          translate(app, configuration, (other) => byKey.get(keyOf(other))),
-          inspect,
-          namespace,
-        ),
-      ),
-    )
+    const named = await Promise.all(names.map((name) => findNamed(name, readers).catch(note)))
+    return { resources: named.flat(), unsupported: [], unchecked }
+  }
 
-    const survey = { applications, unsupported, unchecked }
-    if (!printData(survey, flags.output)) print(describeSurvey(survey, namespace))
-    process.exitCode = exitCodeOf(survey)
-  })
+  const resources = rolls.flatMap((roll) => roll.resources)
+  for (const roll of rolls) {
+    // Someone who uses one product often has no rights to the other's kinds.
+    if (roll.isClosed && resources.length > 0) for (const reason of roll.unchecked) say(`note: ${reason}`)
+    else unchecked.push(...roll.unchecked)
+  }
+  // An empty answer would read as all clear, when the namespace is just the wrong one.
+  if (resources.length === 0)
+    unchecked.push(
+      `No Applications were found in namespace ${home}, and nothing of Flux's. Give Argo CD's with -n.`,
+    )
+  return { resources, unsupported: rolls.flatMap((roll) => roll.unsupported), unchecked }
 }
 
-async function assess(
-  app: KubeObject,
-  translation: Translation,
-  inspect: Inspect,
-  home: string,
-): Promise<Adoption> {
-  const { delivery } = translation
-  const unseen: Adoption = {
-    name: app.metadata.name,
-    namespace: app.metadata.namespace,
+async function assess(resource: KubeObject, reader: LiveReader, inspect: Inspect): Promise<Adoption> {
+  const {
+    kind,
+    metadata: { name, namespace },
+  } = resource
+  let known: Adoption = {
+    kind,
+    name,
+    namespace,
     changes: [],
     syncsAtOnce: false,
-    unsupported: unsupportedIn(translation, []),
-    warnings: warningsFor(delivery, [], home),
+    unsupported: [],
+    warnings: [],
     unchecked: [],
   }
-  if (delivery.invalid) return unseen
   try {
-    const { observation, context } = await inspect(delivery)
+    const reading = await reader.translate(resource)
+    const { delivery, doubts, isPaused } = reading
+    known = {
+      ...known,
+      unsupported: reading.unsupportedIn([]),
+      warnings: reading.warningsFor([]),
+      unchecked: doubts.map(({ reason }) => reason),
+    }
+    if (delivery.invalid) return known
+
+    const { observation, context } = await inspect(reading)
     if (observation.failure) throw observation.failure
     const { objects = [], hooks = [] } = observation.rendered?.wanted ?? {}
-    const skipped = app.metadata.annotations?.['argocd.argoproj.io/skip-reconcile'] === 'true'
+    const unknown = observation.objects.filter(({ state }) => state === 'unknown')
+    const { changes, syncs, warnings } = await outlookOf(observation, context)
     return {
-      ...unseen,
-      changes: changesIn(observation.objects, context),
-      syncsAtOnce: !skipped && !delivery.deletion && decide(observation, context).action === 'sync',
-      unsupported: unsupportedIn(
-        translation,
-        [...objects, ...hooks].map(({ object }) => object),
-      ),
-      warnings: warningsFor(delivery, objects, home),
-      unchecked: observation.objects
-        .filter(({ state }) => state === 'unknown')
-        .map(({ ref, problem }) => `${describe(ref)}: ${problem}`),
+      ...known,
+      changes,
+      syncsAtOnce: !isPaused && !delivery.deletion && syncs,
+      unsupported: reading.unsupportedIn([...objects, ...hooks].map(({ object }) => object)),
+      warnings: [...reading.warningsFor(objects), ...warnings],
+      unchecked: [...known.unchecked, ...unknown.map(({ ref, problem }) => `${describe(ref)}: ${problem}`)],
     }
   } catch (error) {
-    return { ...unseen, unchecked: [messageOf(error)] }
+    return { ...known, unchecked: [messageOf(error)] }
   }
+}
+
+async function outlookOf(
+  observation: Observation,
+  context: SyncContext,
+): Promise<{ changes: ObjectChange[]; syncs: boolean; warnings: string[] }> {
+  const changes = changesIn(observation.objects, context)
+  const { helmRelease } = context.delivery
+  if (!helmRelease) return { changes, syncs: decide(observation, context).action === 'sync', warnings: [] }
+
+  const { action } = await foresee(helmRelease, context)
+  if (action !== 'none')
+    return {
+      changes,
+      syncs: true,
+      warnings: [`Helm would act on its release at once, beginning with: ${action}`],
+    }
+  // A release that is up to date is left as it stands, however its objects have drifted.
+  const corrected = helmRelease.drift === 'correct' ? changes : []
+  return { changes: corrected, syncs: corrected.length > 0, warnings: [] }
 }
 
 function isReady({ changes, unsupported, warnings, unchecked }: Adoption): boolean {
@@ -133,16 +159,18 @@ function exitCodeOf(survey: Survey): number {
 
 function describeSurvey(survey: Survey, home: string): string {
   const { applications } = survey
+  const kinds = new Set(applications.map(({ kind }) => kind))
+  const [noun = 'resource'] = kinds.size === 1 ? kinds : []
   return [
-    ...applications.flatMap((adoption) => describeAdoption(adoption, home)),
+    ...applications.flatMap((adoption) => describeAdoption(adoption, home, kinds.size > 1)),
     ...remarksOn(survey),
     '',
-    `${applications.filter(isReady).length} of ${counted(applications.length, 'Application')} can be taken over as they stand.`,
+    `${applications.filter(isReady).length} of ${counted(applications.length, noun)} can be taken over as they stand.`,
   ].join('\n')
 }
 
-function describeAdoption(adoption: Adoption, home: string): string[] {
-  const { name, namespace, changes, syncsAtOnce } = adoption
+function describeAdoption(adoption: Adoption, home: string, withKind: boolean): string[] {
+  const { kind, name, namespace, changes, syncsAtOnce } = adoption
   const when = syncsAtOnce ? 'an automatic sync would start at once' : 'no automatic sync would start'
   const verdict =
     changes.length > 0
@@ -152,7 +180,7 @@ function describeAdoption(adoption: Adoption, home: string): string[] {
         : 'needs attention'
   const details = [...remarksOn(adoption), ...changes.flatMap(changeLines).map(coloured)]
   return [
-    `${namespace === home ? '' : `${namespace}/`}${name}: ${verdict}`,
+    `${withKind ? `${kind} ` : ''}${namespace === home ? '' : `${namespace}/`}${name}: ${verdict}`,
     ...details.map((line) => `  ${line}`),
   ]
 }

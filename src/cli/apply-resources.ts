@@ -2,6 +2,9 @@ import { Failure } from '../delivery/failure.ts'
 import { CONFIG_MAP_NAMES } from '../dialects/argocd/configuration.ts'
 import { SECRET_TYPE } from '../dialects/argocd/credentials.ts'
 import { isApplication } from '../dialects/argocd/kinds.ts'
+import { isFluxDelivery } from '../dialects/flux/kinds.ts'
+import { isFluxController } from '../dialects/flux/rival.ts'
+import { migrationFor } from '../dialects/flux/versions.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { discover } from '../kube/discovery.ts'
 import { NAMESPACES } from '../kube/resources.ts'
@@ -21,13 +24,18 @@ export async function applyResources(
   homeNamespace: string,
   manifests: Manifest[],
 ): Promise<void> {
-  const turn = ({ object }: Manifest): number => (isCrd(object) ? 0 : isApplication(object) ? 2 : 1)
+  const turn = ({ object }: Manifest): number =>
+    isCrd(object) ? 0 : isApplication(object) || isFluxDelivery(object) ? 2 : 1
   const arriving = new Set(
     manifests.filter(({ object }) => isCrd(object)).map(({ object }) => kindDefinedBy(object)),
   )
   let discovery = await discover(client.requests)
 
   for (const { object, file, line } of manifests.toSorted((a, b) => turn(a) - turn(b))) {
+    if (isFluxController(object)) {
+      say(`note: ${describe(object)} is left out, since Lading does its work.`)
+      continue
+    }
     for (
       let waits = 0;
       !discovery.find(object) && arriving.has(groupKindOf(object)) && waits < CRD_WAITS;
@@ -37,6 +45,8 @@ export async function applyResources(
       discovery = await discover(client.requests)
     }
     try {
+      const migration = migrationFor(object)
+      if (migration) throw new Failure(migration)
       const resource = resourceFor(object, discovery)
       const namespace = resource.namespaced
         ? (object.metadata.namespace ?? (isLadings(object) ? homeNamespace : 'default'))

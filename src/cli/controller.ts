@@ -1,7 +1,8 @@
+import { Failure } from '../delivery/failure.ts'
 import { ArgoDialect } from '../dialects/argocd/dialect.ts'
 import { installMissing } from '../dialects/argocd/install.ts'
 import { refuseBesideRival } from '../dialects/argocd/rival.ts'
-import { requireApplications, unsupportedFinder } from '../dialects/argocd/takeover.ts'
+import { hasApplications, unsupportedFinder } from '../dialects/argocd/takeover.ts'
 import { yieldingToArgoCd } from '../dialects/argocd/yielding.ts'
 import { FluxSupervisor } from '../dialects/flux/supervisor.ts'
 import { Engine } from '../engine/engine.ts'
@@ -35,28 +36,39 @@ export async function startController(options: ControllerOptions): Promise<() =>
 
   try {
     const plugins = await openPlugins(options, log)
-    if (shadow) {
-      await requireApplications(client, namespace)
-    } else {
-      await refuseBesideRival(client, namespace)
-      await installMissing(client, namespace, log)
-    }
-    const fluxOptions = toFluxOptions(options)
-    if (!shadow && fluxOptions.namespaces.length > 0)
-      flux = new FluxSupervisor({ client, namespace, options: fluxOptions, log }, sources)
+    const given = { client, namespace, options: toFluxOptions(options), log }
+    const hasFlux = given.options.namespaces.length > 0
     const argo = new ArgoDialect(client, namespace, log, credentialCommand)
-    const dialect = shadow
-      ? new ShadowDialect(argo, unsupportedFinder(client, namespace, credentialCommand), log)
-      : yieldingToArgoCd(argo, client, namespace, log)
-    const engine = await Engine.start({
-      client,
-      namespace,
-      sources: flux?.sources ?? sources,
-      plugins,
-      log,
-      dialects: [dialect, ...(flux ? [flux.dialect] : [])],
-      readOnly: shadow,
-    })
+    if (shadow) {
+      const [hasArgo, shadowed] = await Promise.all([
+        hasApplications(client, namespace),
+        hasFlux ? (await import('../dialects/flux/offline/shadow.ts')).shadowFlux(given, sources) : undefined,
+      ])
+      const dialects = [
+        ...(hasArgo
+          ? [new ShadowDialect(argo, unsupportedFinder(client, namespace, credentialCommand), log)]
+          : []),
+        ...(shadowed ? [shadowed.dialect] : []),
+      ]
+      if (dialects.length === 0)
+        throw new Failure(
+          'This cluster has no Applications or Flux resources to shadow, since it lacks their CRDs. Check --context.',
+        )
+      const engine = await Engine.start({
+        ...given,
+        sources: shadowed?.sources ?? sources,
+        plugins,
+        dialects,
+        readOnly: true,
+      })
+      return () => engine.stop().finally(close)
+    }
+
+    await refuseBesideRival(client, namespace)
+    await installMissing(client, namespace, log)
+    flux = hasFlux ? new FluxSupervisor(given, sources) : undefined
+    const dialects = [yieldingToArgoCd(argo, client, namespace, log), ...(flux ? [flux.dialect] : [])]
+    const engine = await Engine.start({ ...given, sources: flux?.sources ?? sources, plugins, dialects })
     await flux?.start()
     return () => engine.stop().finally(close)
   } catch (error) {

@@ -1,5 +1,5 @@
 // The flags that stand for those of Flux's own controllers.
-import { type Command, InvalidArgumentError } from 'commander'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import { DEFAULT_OPTIONS, type FluxOptions } from '../dialects/flux/options.ts'
 
 export interface FluxFlags {
@@ -29,7 +29,11 @@ export function fluxOptions(command: Command): Command {
     )
     .option('--sops-own-identity', "let any Kustomization decrypt with Lading's own cloud identity")
     .option('--default-service-account <name>', 'the account to act as for a Flux resource that names none')
-    .option('--feature-gates <name=bool,…>', "Flux's feature gates", gates)
+    .addOption(gatesOption())
+}
+
+export function gatesOption(): Option {
+  return new Option('--feature-gates <name=bool,…>', "Flux's feature gates").argParser(gates)
 }
 
 export function toFluxOptions(flags: FluxFlags): FluxOptions {

@@ -1,8 +1,12 @@
 import { revisionsIn, statusOf } from '../dialects/argocd/app-status.ts'
 import { APPLICATIONS } from '../dialects/argocd/kinds.ts'
+import { conditionOf } from '../dialects/flux/conditions.ts'
+import { FLUX_KINDS } from '../dialects/flux/kinds.ts'
+import { progressOf } from '../dialects/flux/observer/progress.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { Informer } from '../kube/informer.ts'
-import type { KubeObject } from '../manifest/object.ts'
+import type { Resource } from '../kube/resources.ts'
+import { describe, type KubeObject } from '../manifest/object.ts'
 import { print, printable, shortRevision, styledStatus } from './output.ts'
 
 export interface Narrator {
@@ -11,17 +15,30 @@ export interface Narrator {
   application: (name: string) => KubeObject | undefined
 }
 
-/** Prints a line whenever an Application's state changes, and each new condition. */
+/** Prints a line whenever a resource's state changes, and each new condition. */
 export function narrate(client: KubeClient, namespace: string): Narrator {
-  const informer = new Informer<KubeObject>(client, APPLICATIONS, {
-    keep: (app) => app,
-    onChange: (_key, before, after) => {
-      const told = new Set(before ? linesFor(before) : [])
-      const lines = after ? linesFor(after) : [`  ${before?.metadata.name} is deleted`]
-      for (const line of lines) if (!told.has(line)) print(line)
-    },
-  })
-  return { stop: () => informer.stop(), application: (name) => informer.get({ namespace, name }) }
+  const follow = (kind: Resource, linesOf: (resource: KubeObject) => string[]): Informer<KubeObject> =>
+    new Informer<KubeObject>(client, kind, {
+      keep: (resource) => resource,
+      onChange: (_key, before, after) => {
+        const told = new Set(before ? linesOf(before) : [])
+        const lines = after ? linesOf(after) : [`  ${before?.metadata.name} is deleted`]
+        for (const line of lines) if (!told.has(line)) print(line)
+      },
+    })
+  const applications = follow(APPLICATIONS, linesFor)
+  const all = [applications, ...FLUX_KINDS.map((kind) => follow(kind, fluxLinesFor))]
+  return {
+    stop: () => all.forEach((informer) => informer.stop()),
+    application: (name) => applications.get({ namespace, name }),
+  }
+}
+
+function fluxLinesFor(resource: KubeObject): string[] {
+  if (!conditionOf(resource, 'Ready')) return []
+  const { state, cause } = progressOf(resource, Date.now())
+  const said = cause && state !== 'Working' ? `: ${printable(cause.message)}` : ''
+  return [`  ${describe(resource)} ${styledStatus(state)}${said}`]
 }
 
 function linesFor(app: KubeObject): string[] {

@@ -59,7 +59,8 @@ export function table(rows: (string | undefined)[][]): string {
 export function shortRevision(revision: string): string {
   return revision
     .replace(/^([0-9a-f]{7})[0-9a-f]{33}$/, '$1')
-    .replace(/^(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, '$1')
+    .replace(/\b(sha1:[0-9a-f]{7})[0-9a-f]{33}$/, '$1')
+    .replace(/\b(sha256:[0-9a-f]{12})[0-9a-f]{52}$/, '$1')
 }
 
 /** As a shell would need it typed. */

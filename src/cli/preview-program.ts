@@ -1,11 +1,14 @@
 // The commands that need no cluster.
 import { type Command, InvalidArgumentError } from 'commander'
 import { examples, outputOption, pairs, sourceOptions } from './flags.ts'
+import { gatesOption } from './flux-flags.ts'
 
 export function addPreviewCommands(program: Command): void {
   renderingOptions(program.command('render'))
-    .description('Print the objects that Applications deliver, with no cluster')
-    .argument('<file...>', 'files or folders of Applications, or - for standard input')
+    .description(
+      'Print the objects that Applications, Kustomizations and HelmReleases deliver, with no cluster',
+    )
+    .argument('<file...>', 'files or folders of resources, or - for standard input')
     .option('--repo <url=folder>', 'read a repository from a local folder, as it is on disk', pairs)
     .option('--show-secrets', "print Secrets' values")
     .option('--lint', 'report overrides and keys of values files that change nothing, and exit 1 if any does')
@@ -17,7 +20,7 @@ export function addPreviewCommands(program: Command): void {
 
   renderingOptions(program.command('diff'))
     .description('Show what the change from a commit to the working tree does to the delivered objects')
-    .argument('<file...>', 'files or folders of Applications, or - for standard input')
+    .argument('<file...>', 'files or folders of resources, or - for standard input')
     .requiredOption('--base <ref>', 'the branch, tag or commit to compare with')
     .option('--repo <url=folder>', 'another checkout to read, at the base and as it is on disk', pairs)
     .addOption(outputOption('markdown'))
@@ -31,7 +34,7 @@ export function addPreviewCommands(program: Command): void {
 
   program
     .command('validate')
-    .description('Check Applications and projects, and list the fields that Lading would not honour')
+    .description("Check Argo CD's and Flux's resources, and list the fields that Lading would not honour")
     .argument('<file...>', 'files or folders, or - for standard input')
     .addOption(outputOption())
     .addHelpText('after', examples('lading validate apps projects/shop.yaml'))
@@ -43,6 +46,7 @@ function renderingOptions(command: Command): Command {
     .option('--kube-version <version>', 'the Kubernetes version that charts see, such as 1.34', kubeVersion)
     .option('--api-versions <list>', 'more APIs that charts see, such as cert-manager.io/v1', commaSeparated)
     .option('--kustomize-build-options <flags>', 'in place of kustomize.buildOptions in argocd-cm')
+    .addOption(gatesOption())
 }
 
 /** As a cluster's is given to charts: numbers only. */

@@ -37,8 +37,7 @@ export function createProgram(): Command {
       .choices(['all', 'loopback', 'none'])
       .default('none')
 
-  program
-    .command('up')
+  fluxOptions(program.command('up'))
     .description('Run a local cluster and the controller, and apply your resources or show the demo')
     .argument('[path...]', 'files or folders of resources to apply')
     .addOption(nodes())
@@ -75,16 +74,32 @@ export function createProgram(): Command {
     .addHelpText('after', examples('lading serve -n argocd --listen 127.0.0.1:8080', 'lading serve --shadow'))
     .action(async (_flags, command) => (await import('./serve.ts')).serve(command.optsWithGlobals()))
 
-  sourceOptions(program.command('adopt'))
+  fluxOptions(sourceOptions(program.command('adopt')))
     .description(
-      'Show what taking over from Argo CD would change, and what is not supported. Changes nothing',
+      'Show what taking over from Argo CD or Flux would change, and what is not supported. Changes nothing',
     )
-    .argument('[name...]', 'Applications: NAME, or NAMESPACE/NAME (default: all)')
+    .argument(
+      '[name...]',
+      'an Application as [NAMESPACE/]NAME, or ks/[NAMESPACE/]NAME or hr/[NAMESPACE/]NAME (default: all)',
+    )
     .addOption(credentialOption())
     .addOption(outputOption())
-    .addHelpText('after', examples('lading adopt', 'lading adopt web -o json'))
+    .addHelpText('after', examples('lading adopt', 'lading adopt web ks/apps -o json'))
     .action(async (names, _flags, command) =>
       (await import('./adopt.ts')).adopt(names, command.optsWithGlobals()),
+    )
+
+  program
+    .command('confirm-deletion')
+    .description('Let a deletion that a Kustomization or a HelmRelease is holding go ahead')
+    .argument('<resource>', 'ks/[NAMESPACE/]NAME or hr/[NAMESPACE/]NAME')
+    .option('--keep', 'leave the objects running instead')
+    .addHelpText(
+      'after',
+      examples('lading confirm-deletion ks/flux-system/apps', 'lading confirm-deletion hr/db -n data --keep'),
+    )
+    .action(async (name, _flags, command) =>
+      (await import('./confirm-deletion.ts')).confirmDeletion(name, command.optsWithGlobals()),
     )
 
   program

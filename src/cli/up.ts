@@ -1,4 +1,5 @@
 import { resolve } from 'node:path'
+import { fluxKindOf } from '../dialects/flux/kinds.ts'
 import { KubeClient } from '../kube/client.ts'
 import { CONFIG_MAPS } from '../kube/resources.ts'
 import type { Manifest } from '../manifest/manifests.ts'
@@ -14,11 +15,12 @@ import { startController } from './controller.ts'
 import { runDemo } from './demo.ts'
 import { readManifests } from './files.ts'
 import { type ClusterFlags, DEFAULT_NAMESPACE } from './flags.ts'
+import type { FluxFlags } from './flux-flags.ts'
 import { narrate } from './narrate.ts'
 import { say, shellWord } from './output.ts'
 import { stopSignal } from './signals.ts'
 
-interface UpFlags extends ClusterFlags {
+interface UpFlags extends ClusterFlags, FluxFlags {
   nodes: number
   askRegistries?: RegistryScope
   kubeconfigOut?: string
@@ -61,10 +63,10 @@ async function deliver(
 ): Promise<never> {
   const { namespace = DEFAULT_NAMESPACE, kubeconfigOut } = flags
   const stopController = await startController({
+    ...flags,
     cluster: sandbox.config,
     namespace,
     allowLocalRepos: true,
-    plugins: flags.plugins,
     log: createLog('error'),
   })
   const client = new KubeClient(sandbox.config)
@@ -88,7 +90,9 @@ async function deliver(
       : await runDemo(client, namespace, narrator, signal)
     const commands = [
       `export KUBECONFIG=${shellWord(kubeconfigOut ?? sandbox.kubeconfigPath)}`,
-      `kubectl get applications -n ${namespace}`,
+      manifests?.some(({ object }) => fluxKindOf(object))
+        ? 'lading status'
+        : `kubectl get applications -n ${namespace}`,
     ]
     say(
       [

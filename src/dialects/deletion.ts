@@ -2,7 +2,7 @@
 import type { Delivery } from '../delivery/delivery.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { CRDS, NAMESPACES, type Resource } from '../kube/resources.ts'
-import { groupOf, type KubeObject } from '../manifest/object.ts'
+import { groupOf, type KubeObject, timestamp } from '../manifest/object.ts'
 
 /** Each holds the time at which a person answered. An Application has Argo CD's own for the first. */
 export const APPROVED = 'lading.dev/deletion-approved'
@@ -17,6 +17,21 @@ export function answerIn(
   const [approved, declined] = [timeIn(approval), timeIn(DECLINED)]
   if (approved === 0 && declined === 0) return undefined
   return approved > declined ? { at: approved, action: 'delete' } : { at: declined, action: 'keep' }
+}
+
+/**
+ * The annotations that answer a hold. `shown` is the controller's own time of it, so that the answer covers no later
+ * hold and no clock is compared with another.
+ */
+export function answering(
+  action: 'delete' | 'keep',
+  shown: number,
+  earlier: Delivery['answer'],
+  approval: string,
+): Record<string, string | null> {
+  // A hold that has outlasted an answer was made again since, under the same words.
+  const at = timestamp((earlier?.at ?? 0) < shown ? shown : Date.now())
+  return action === 'keep' ? { [DECLINED]: at, [approval]: null } : { [approval]: at, [DECLINED]: null }
 }
 
 /**

@@ -1,7 +1,8 @@
 // What `status` and `trace` need of a dialect. An observer only reads, and needs no controller of Lading's.
 import type { Unchecked } from '../delivery/cause.ts'
 import type { Delivery } from '../delivery/delivery.ts'
-import type { Standing } from '../delivery/standing.ts'
+import type { SourceUse, Standing } from '../delivery/standing.ts'
+import type { Workshop } from '../engine/prepare.ts'
 import type { KubeClient } from '../kube/client.ts'
 import type { KubeObject } from '../manifest/object.ts'
 
@@ -16,8 +17,12 @@ export type Observe = (vantage: Vantage) => Promise<Observer>
 /** One look at a dialect's resources in a cluster. */
 export interface Observer {
   standings: Standing[]
-  /** Where there may be more. Unless it is empty, no object can be said to have no Delivery. */
+  /** Sources that are resources of their own, and that no Delivery reads directly. */
+  otherSources?: { resource: KubeObject; use: SourceUse }[]
+  /** Where there may be more. */
   unchecked: Unchecked[]
+  /** The user may list its resources nowhere. */
+  isClosed: boolean
   /** Whether it could look in this namespace. */
   sees(namespace: string): boolean
   /** The namespace of the controller that looks after it. */
@@ -32,6 +37,8 @@ export interface Attribution {
   notes: string[]
   /** It may be delivered from somewhere that cannot be seen from here. */
   inDoubt?: boolean
+  /** Unless it is empty, the object cannot be said to have no Delivery. */
+  unchecked?: Unchecked[]
 }
 
 export interface Delivered {
@@ -43,5 +50,9 @@ export interface Delivered {
   /** The sources as they were when it was applied. */
   sources: Standing['sources']
   /** A Delivery with exactly those inputs, at those revisions, and what it has to do without. */
-  replay: () => Promise<{ delivery: Delivery; lacking?: string }>
+  replay: (
+    sources: Workshop['sources'],
+  ) => Promise<{ delivery: Delivery; sources?: Workshop['sources']; lacking?: string }>
+  /** The Helm release that holds it, which knows its template without a replay. */
+  release?: { name: string; storageNamespace: string }
 }

@@ -52,6 +52,7 @@ export class ShadowDialect implements Dialect {
     }
     return {
       delivery: disarmed(assignment.delivery),
+      access: assignment.access,
       report: async (report) => {
         const desired = [...report.objects.flatMap((object) => object.desired ?? []), ...(report.hooks ?? [])]
         const unsupported = await this.#findUnsupported(
@@ -79,6 +80,8 @@ function disarmed(delivery: Delivery): Delivery {
     // Under another uid the record gives its objects but not its operation, so one left running is not resumed.
     uid: `shadow of ${delivery.uid}`,
     automatic: undefined,
+    // Its chart is then rendered and compared like any other source, and Helm is never asked to act.
+    helmRelease: undefined,
     requested: undefined,
     shownRunning: undefined,
     refresh: undefined,

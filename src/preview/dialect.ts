@@ -1,10 +1,10 @@
 // What previews need to know of a product. Nothing else in this folder knows its names, except its adapter.
 import type { Delivery } from '../delivery/delivery.ts'
+import type { Readiness } from '../dialects/live-reader.ts'
 import type { Remark } from '../dialects/validation/remark.ts'
 import type { Workshop } from '../engine/prepare.ts'
 import type { JsonMap } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
-import type { Readiness } from './walk.ts'
 
 export interface PreviewDialect {
   /** For messages, such as `Application`. */

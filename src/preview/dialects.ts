@@ -1,8 +1,9 @@
 // All dialects as one, so that a resource of one may deliver resources of another.
 import { ARGO_CD } from './argocd.ts'
 import type { PreviewDialect, Reader } from './dialect.ts'
+import { FLUX } from './flux.ts'
 
-const DIALECTS = [ARGO_CD]
+const DIALECTS = [ARGO_CD, FLUX]
 
 export const EVERY_DIALECT: PreviewDialect = {
   nouns: DIALECTS.flatMap(({ nouns }) => nouns),

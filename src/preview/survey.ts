@@ -134,6 +134,9 @@ async function childrenOf(
     parent.draft = draft
     if (!renderAll && !parent.lends && !(await draft.mayLeadOn())) return []
     const manifests = (await draft.render()).flatMap((generation) => generation.manifests)
+    parent.warnings = [
+      ...new Set([...parent.warnings, ...manifests.flatMap(({ warnings }) => warnings ?? [])]),
+    ]
     return delivered(parent.delivery, manifests).map(({ object, file }) => ({
       object,
       parent,

@@ -1,14 +1,6 @@
 // Goes through resources and those that they deliver, in an order that lets each find what it refers to.
 import { Failure } from '../delivery/failure.ts'
-
-export interface Readiness {
-  /** The same whether or not the resource names its default namespace. */
-  id: string
-  /** It refers to something that has not been seen, and that another may yet deliver. */
-  lacks?: 'a value' | 'its source'
-  /** The ids of those that it depends on. */
-  after?: string[]
-}
+import type { Readiness } from '../dialects/live-reader.ts'
 
 export interface Walker<Item, Translated> {
   translate: (item: Item) => Promise<Translated>

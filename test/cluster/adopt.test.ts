@@ -47,7 +47,16 @@ describe.concurrent('taking over', () => {
     const items = [{ metadata: { name: 'fleet', namespace: controller.namespace } }]
     proxy.fail({ path: '/applicationsets' }, { status: 200, body: { metadata: {}, items } })
     const adopt = (...args) =>
-      lading(['adopt', ...args, LOCAL, '-n', controller.namespace, '--kubeconfig', proxy.kubeconfigPath])
+      lading([
+        'adopt',
+        ...args,
+        LOCAL,
+        '--flux-namespaces=',
+        '-n',
+        controller.namespace,
+        '--kubeconfig',
+        proxy.kubeconfigPath,
+      ])
 
     const [all, one, other] = await Promise.all([adopt('-o', 'json'), adopt(steady.name), adopt(behind.name)])
     expect([all.exitCode, one.exitCode, other.exitCode]).toEqual([2, 0, 1])

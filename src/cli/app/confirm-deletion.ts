@@ -1,9 +1,9 @@
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
-import { APPROVED, DECLINED, toAnswer } from '../../dialects/argocd/deletion.ts'
+import { APPROVED, toAnswer } from '../../dialects/argocd/deletion.ts'
 import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
 import { specOf } from '../../dialects/argocd/readiness.ts'
-import { timestamp } from '../../manifest/object.ts'
+import { answering } from '../../dialects/deletion.ts'
 import { print, printable } from '../output.ts'
 import { requestOperation } from './operation.ts'
 import { type AppFlags, getApp, withSession } from './session.ts'
@@ -15,15 +15,10 @@ export function confirmDeletion(name: string, flags: AppFlags & { keep?: boolean
     const holds = conditions.filter(({ type }) => type === 'DeletionHeldWarning')
     if (holds.length === 0) throw new Failure(`${app.metadata.name} is holding no deletion.`)
 
-    // The controller's own time of the holds that were shown, so that the answer covers no later one and no clock is compared with another.
     const shown = Math.max(
       ...holds.map(({ lastTransitionTime = '' }) => Date.parse(lastTransitionTime) || Date.now()),
     )
-    // A hold that has outlasted an answer was made again since, under the same words.
-    const at = timestamp((toAnswer(app)?.at ?? 0) < shown ? shown : Date.now())
-    const annotations = flags.keep
-      ? { [DECLINED]: at, [APPROVED]: null }
-      : { [APPROVED]: at, [DECLINED]: null }
+    const annotations = answering(flags.keep ? 'keep' : 'delete', shown, toAnswer(app), APPROVED)
     const answered = await session.client.patch(APPLICATIONS, app.metadata, { metadata: { annotations } })
     for (const { message } of holds)
       print(

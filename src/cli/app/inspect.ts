@@ -1,11 +1,12 @@
-// Runs the controller's own stages for Applications, here, without writing anything.
+// Runs the controller's own stages for Deliveries, here, without writing anything.
 import { randomBytes } from 'node:crypto'
-import type { Delivery } from '../../delivery/delivery.ts'
 import { Failure } from '../../delivery/failure.ts'
 import { statusOf } from '../../dialects/argocd/app-status.ts'
-import { accessTo, type Configuration, readConfiguration } from '../../dialects/argocd/configuration.ts'
+import { accessTo, readConfiguration } from '../../dialects/argocd/configuration.ts'
 import { translate } from '../../dialects/argocd/translate.ts'
+import type { Inspectable } from '../../dialects/live-reader.ts'
 import { actingAs, clientFor } from '../../engine/clusters.ts'
+import type { ClusterAccess } from '../../engine/dialect.ts'
 import { generatedShelf, GeneratedValues } from '../../engine/generated.ts'
 import { readFingerprintKey } from '../../engine/keys.ts'
 import { fetchOnce, type Observation, observe } from '../../engine/observe.ts'
@@ -14,6 +15,7 @@ import { Records } from '../../engine/records.ts'
 import { Renders } from '../../engine/renders.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { type ClusterView, glance } from '../../kube/view.ts'
+import { digestOf } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { fingerprinter } from '../../plan/fingerprint.ts'
 import { NO_PEERS, type SyncContext } from '../../sync/context.ts'
@@ -32,7 +34,7 @@ export interface Inspection {
   context: SyncContext
 }
 
-export type Inspect = (delivery: Delivery) => Promise<Inspection>
+export type Inspect = (subject: Inspectable) => Promise<Inspection>
 
 export async function inspect(app: KubeObject, flags: InspectFlags, session: Session): Promise<Inspection> {
   const { client } = session
@@ -44,57 +46,71 @@ export async function inspect(app: KubeObject, flags: InspectFlags, session: Ses
   if (flags.revision && delivery.inputs.length > 1)
     throw fail('it has several sources, so --revision cannot say which is meant')
 
-  const inspection = await withInspector(configuration, flags, client, (run) => run(delivery))
+  const access = (): ClusterAccess => accessTo(delivery.destination.server, configuration)
+  const inspection = await withInspector(flags, client, (run) => run({ delivery, home, access }))
   if (inspection.observation.failure) throw fail(inspection.observation.failure.message)
   return inspection
 }
 
 /** Lends a way to inspect any number of Deliveries, which share sources, connections and discovery. */
 export async function withInspector<T>(
-  configuration: Configuration,
   flags: InspectFlags,
   local: KubeClient,
-  use: (inspect: Inspect) => Promise<T>,
+  use: (inspect: Inspect, sources: Workshop['sources']) => Promise<T>,
 ): Promise<T> {
-  const { namespace: homeNamespace } = configuration
-  const fingerprint = fingerprinter((await readFingerprintKey(local, homeNamespace)) ?? randomBytes(32))
-  const records = new Records(local, homeNamespace, { readOnly: true })
-  const shelf = generatedShelf(local, homeNamespace, { readOnly: true })
+  const keys = new Map<string, Promise<Buffer>>()
   const clusters = new Map<string, { client: KubeClient; view: Promise<ClusterView> }>()
 
-  const viewOf = (server: string): Promise<ClusterView> => {
-    const known = clusters.get(server)
+  const keyIn = (home: string): Promise<Buffer> => {
+    const key = keys.get(home) ?? readFingerprintKey(local, home).then((found) => found ?? randomBytes(32))
+    keys.set(home, key)
+    return key
+  }
+  const viewOf = (access: ClusterAccess): Promise<ClusterView> => {
+    const known = clusters.get(digestOf(access))
     if (known) return known.view
-    const client = clientFor(accessTo(server, configuration), local)
+    const client = clientFor(access, local)
     const view = glance(client)
-    clusters.set(server, { client, view })
+    clusters.set(digestOf(access), { client, view })
     return view
   }
 
-  const inspectWith = async (workshop: Workshop, delivery: Delivery): Promise<Inspection> => {
-    const { destination } = delivery
+  const inspectWith = async (
+    workshop: Workshop,
+    { delivery, home, access }: Inspectable,
+  ): Promise<Inspection> => {
     const { revision } = flags
     const inputs = delivery.inputs.map((input) =>
-      revision ? { ...input, source: { ...input.source, revision } } : input,
+      revision && input.source.type !== 'artifact'
+        ? { ...input, source: { ...input.source, revision } }
+        : input,
     )
-    const [view, record] = await Promise.all([viewOf(destination.server), records.open(delivery)])
+    const [view, record, key] = await Promise.all([
+      viewOf(access()),
+      new Records(local, home, { readOnly: true }).open(delivery),
+      keyIn(home),
+    ])
     const context = {
       delivery,
-      cluster: actingAs(view, destination),
+      cluster: actingAs(view, delivery.destination),
       record,
       peers: NO_PEERS,
-      fingerprint,
+      fingerprint: fingerprinter(key),
       judgements: new Map(),
-      homeNamespace,
+      homeNamespace: home,
     }
     const fetched = await fetchOnce(inputs, delivery, workshop.sources, { since: 0 })
-    const renders = new Renders(workshop, createLog('silent'), new GeneratedValues(shelf, delivery.id))
+    const generated = new GeneratedValues(generatedShelf(local, home, { readOnly: true }), delivery.id)
+    const renders = new Renders(workshop, createLog('silent'), generated)
     return { observation: await observe(inputs, fetched, renders, context), context }
   }
 
   try {
     return await withWorkshop(flags, flags.repo ?? [], (workshop) =>
-      use((delivery) => inspectWith(workshop, delivery)),
+      use(
+        (subject) => inspectWith({ ...workshop, sources: subject.sources ?? workshop.sources }, subject),
+        workshop.sources,
+      ),
     )
   } finally {
     for (const { client } of clusters.values()) if (client !== local) client.close()

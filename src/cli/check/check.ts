@@ -14,11 +14,11 @@ interface CheckFlags extends SubjectFlags, OutputFlags {
   skipImages?: boolean
 }
 
-const APPLICATION_NAME = /^(?:[a-z0-9-]+\/)?[a-z0-9][a-z0-9.-]*$/
+const RESOURCE_NAME = /^(?:[A-Za-z]+\/)?(?:[a-z0-9-]+\/)?[a-z0-9][a-z0-9.-]*$/
 
 export function check(targets: string[], flags: CheckFlags): Promise<void> {
   const names = targets.filter(
-    (target) => APPLICATION_NAME.test(target) && !/\.(?:ya?ml|json)$/.test(target) && !existsSync(target),
+    (target) => RESOURCE_NAME.test(target) && !/\.(?:ya?ml|json)$/.test(target) && !existsSync(target),
   )
   const paths = targets.filter((target) => !names.includes(target))
   const images = flags.skipImages ? 'skip' : flags.askRegistries

@@ -1,12 +1,15 @@
 import { type Command, Option } from 'commander'
 import { credentialOption, examples, outputOption, pairs, sourceOptions } from '../flags.ts'
+import { fluxOptions } from '../flux-flags.ts'
 
 export function addCheckCommand(program: Command): void {
-  sourceOptions(program.command('check'))
-    .description('Say whether manifests or an Application will work on this cluster. Changes nothing')
+  fluxOptions(sourceOptions(program.command('check')))
+    .description(
+      'Say whether manifests, an Application or a Flux resource will work on this cluster. Changes nothing',
+    )
     .argument(
       '<file-or-name...>',
-      'files or folders of manifests or Applications, - for standard input, or the name of a live Application',
+      'files or folders of manifests, - for standard input, or a live resource: an Application by name, ks/NAME or hr/NAME',
     )
     .option('--repo <url=folder>', 'read a repository from a local folder, as it is on disk', pairs)
     .option('--revision <revision>', "check this revision in place of an Application's target")

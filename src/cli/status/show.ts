@@ -12,9 +12,10 @@ export function showSummary(
   namespace: string | undefined,
 ): string {
   const unseen = unchecked.length > 0 ? [showUnchecked(unchecked)] : []
-  if (deliveries.length === 0)
+  if (deliveries.length + sources.length === 0)
     return (
-      unseen[0] ?? `There are no Applications in ${namespace ? `namespace ${namespace}` : 'this cluster'}.`
+      unseen[0] ??
+      `There are no Applications, Kustomizations or HelmReleases in ${namespace ? `namespace ${namespace}` : 'this cluster'}.`
     )
 
   const counts = STATES.flatMap((state) => {
@@ -22,12 +23,14 @@ export function showSummary(
     return count > 0 ? `${count} ${state.toLowerCase()}` : []
   })
   return [
-    withCauses(['DELIVERY', 'STATE', 'STAGE', 'SYNC', 'HEALTH', 'REVISION'], deliveries, deliveryRow),
+    ...(deliveries.length > 0
+      ? [withCauses(['DELIVERY', 'STATE', 'STAGE', 'SYNC', 'HEALTH', 'REVISION'], deliveries, deliveryRow)]
+      : []),
     ...(sources.length > 0
       ? [withCauses(['SOURCE', 'STATE', 'TARGET', 'REVISION', 'USED BY'], sources, sourceRow)]
       : []),
     ...unseen,
-    `${counts.join(', ')}.`,
+    `${counts.join(', ') || 'Nothing is delivered'}.`,
   ].join('\n\n')
 }
 
@@ -38,12 +41,13 @@ function deliveryRow({ object, state, stage, sync = '-', health = '-', sources }
 
 function sourceRow(source: SourceSummary): string[] {
   const { state, target, revision = '-', usedBy } = source
-  const [first = '', ...others] = usedBy.map((id) => id.slice(id.lastIndexOf('/') + 1))
+  const [first = '-', ...others] = usedBy.map((id) => id.slice(id.lastIndexOf('/') + 1))
   const users = others.length > 2 ? `${first} and ${others.length} more` : [first, ...others].join(', ')
   return [sourceName(source), state, shortRevision(target) || '-', shortRevision(revision), users]
 }
 
-export function sourceName({ url, chart }: Pick<ShownSource, 'url' | 'chart'>): string {
+export function sourceName({ type, url, chart }: Pick<ShownSource, 'type' | 'url' | 'chart'>): string {
+  if (type === 'artifact') return describeId(url)
   return chart ? `${url}, chart ${chart}` : url
 }
 

@@ -28,13 +28,23 @@ export function status(flags: ClusterFlags & OutputFlags & { allNamespaces?: boo
     const diagnosed = await pLimit(DIAGNOSED_AT_ONCE).map(chosen, ({ observer, standing }) =>
       withRootCause(standing, observer, session),
     )
-    const unseen = observers.flatMap((observer) => (only && observer.sees(only) ? [] : observer.unchecked))
+    // Someone who uses one product often has no rights to the other's kinds.
+    const foreign = all.length > 0 ? observers.filter(({ isClosed }) => isClosed) : []
+    const unseen = observers.flatMap((observer) =>
+      foreign.includes(observer) || (only && observer.sees(only)) ? [] : observer.unchecked,
+    )
+    const otherSources = observers
+      .flatMap((observer) => observer.otherSources ?? [])
+      .filter(({ resource }) => !only || resource.metadata.namespace === only)
     const summary = summarize(
       diagnosed.map(({ standing }) => standing),
       [...unseen, ...diagnosed.flatMap(({ unchecked }) => unchecked)],
+      otherSources.map(({ use }) => use),
     )
 
     if (!printData(summary, flags.output)) print(showSummary(summary, only))
+    for (const { check, reason } of foreign.flatMap(({ unchecked }) => unchecked))
+      say(`note: ${check}: ${reason}.`)
     if (all.length > chosen.length)
       say(`Other namespaces hold ${all.length - chosen.length} more. Leave out -n to see them.`)
     if (summary.deliveries.some(({ state }) => state === 'Stuck')) process.exitCode = 1

@@ -34,7 +34,7 @@ export interface SourceSummary extends Omit<ShownSource, 'path'>, Omit<Progress,
 }
 
 /** Failures first, and among them the earliest stage. */
-export function summarize(standings: Standing[], unchecked: Unchecked[]): Summary {
+export function summarize(standings: Standing[], unchecked: Unchecked[], unused: SourceUse[] = []): Summary {
   const rank = ({ state, stage = 'spec' }: Standing): number =>
     STATES.indexOf(state) * STAGES.length + STAGES.indexOf(stage)
   const sorted = standings.toSorted(
@@ -49,20 +49,21 @@ export function summarize(standings: Standing[], unchecked: Unchecked[]): Summar
     health,
     sources: sources.map(toShown),
   }))
-  return { deliveries, sources: sourcesOf(sorted), unchecked }
+  return { deliveries, sources: sourcesOf(sorted, unused), unchecked }
 }
 
 export function toShown({ source, path, revision }: SourceUse): ShownSource {
-  const chart = source.type === 'helm' ? source.chart : undefined
+  const chart = source.type === 'helm' ? source.chart || undefined : undefined
   return { type: source.type, url: redactUrl(source.url), chart, path, target: source.revision, revision }
 }
 
 /** Users of one source can differ, by their logins or by when they last looked. Each outcome then has its own entry. */
-function sourcesOf(standings: Standing[]): SourceSummary[] {
+function sourcesOf(standings: Standing[], unused: SourceUse[]): SourceSummary[] {
   const sources = new Map<string, SourceSummary>()
-  const uses = standings.flatMap(({ resource, sources: own }) =>
-    own.map((use) => ({ use, user: idOf(resource) })),
-  )
+  const uses: { use: SourceUse; user?: ObjectId }[] = [
+    ...standings.flatMap(({ resource, sources: own }) => own.map((use) => ({ use, user: idOf(resource) }))),
+    ...unused.map((use) => ({ use })),
+  ]
   const keyOf = ({ url, chart, target }: ShownSource): string =>
     JSON.stringify([normalizeGitUrl(url), chart, target])
   const isKnown = ({ revision, problem }: SourceUse): boolean => Boolean(revision ?? problem)
@@ -74,7 +75,7 @@ function sourcesOf(standings: Standing[]): SourceSummary[] {
     const key = JSON.stringify([keyOf(shown), use.problem ? 'stuck' : use.revision])
     const entry = (isKnown(use) ? undefined : firstOf.get(keyOf(shown))) ??
       sources.get(key) ?? { ...shown, ...outcomeOf(use), usedBy: [] }
-    if (!entry.usedBy.includes(user)) entry.usedBy.push(user)
+    if (user && !entry.usedBy.includes(user)) entry.usedBy.push(user)
     if (isKnown(use) || !firstOf.has(keyOf(shown))) sources.set(key, entry)
     if (!firstOf.has(keyOf(shown))) firstOf.set(keyOf(shown), entry)
   }

@@ -20,7 +20,7 @@ export interface Located {
 export async function locate(
   live: KubeObject,
   { leftover, sources, replay }: Delivered,
-  workshop: Workshop,
+  plain: Workshop,
   capabilities: Capabilities,
 ): Promise<Located> {
   if (leftover) return { fileUnknown: 'the source no longer has it, and it has not been pruned' }
@@ -29,7 +29,8 @@ export async function locate(
 
   let lacking: string | undefined
   try {
-    const replayed = await replay()
+    const replayed = await replay(plain.sources)
+    const workshop = { ...plain, sources: replayed.sources ?? plain.sources }
     const { delivery } = replayed
     lacking = replayed.lacking
     if (delivery.invalid) return { fileUnknown: delivery.invalid }

@@ -16,8 +16,6 @@ export interface Trail {
   unchecked: Unchecked[]
 }
 
-const FLUX_LABELS = ['kustomize.toolkit.fluxcd.io/name', 'helm.toolkit.fluxcd.io/name']
-
 export async function follow(start: KubeObject, observers: Observer[], reader: Reader): Promise<Trail> {
   const objects: Trail['objects'] = [start]
   for (let object = start; ;) {
@@ -44,18 +42,15 @@ export async function follow(start: KubeObject, observers: Observer[], reader: R
     const unchecked = [
       step.unchecked ?? [],
       release.unchecked ?? [],
-      observers.flatMap((each) => each.unchecked),
+      attributions.flatMap((each) => each.unchecked ?? []),
     ].flat()
-    const flux = FLUX_LABELS.find((key) => object.metadata.labels?.[key])
     const notes = [
       step.note,
       ...(step.unchecked ? [] : attributions.flatMap((attribution) => attribution.notes)),
       release.note,
-      flux &&
-        `It has Flux's label ${flux}=${object.metadata.labels?.[flux]}, and Lading does not read Flux's resources.`,
     ].flatMap((note) => note || [])
     if (release.helm) return { objects, managedBy: 'helm', helm: release.helm, notes, unchecked }
-    if (flux || unchecked.length > 0 || attributions.some(({ inDoubt }) => inDoubt))
+    if (unchecked.length > 0 || attributions.some(({ inDoubt }) => inDoubt))
       return { objects, managedBy: 'unknown', notes, unchecked }
     return { objects, managedBy: 'nothing', notes: [...notes, ...writersOf(object)], unchecked }
   }

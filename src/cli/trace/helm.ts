@@ -2,6 +2,7 @@
 import { gunzipSync } from 'node:zlib'
 import { z } from 'zod'
 import type { Unchecked } from '../../delivery/cause.ts'
+import type { Delivered } from '../../dialects/observer.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { unlessForbidden } from '../../kube/list-readable.ts'
 import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts'
@@ -9,7 +10,7 @@ import { textAt } from '../../manifest/json.ts'
 import { parseManifests } from '../../manifest/manifests.ts'
 import { idOf, isSecret, type KubeObject } from '../../manifest/object.ts'
 import { ManifestError } from '../../manifest/yaml.ts'
-import { gives } from './file.ts'
+import { gives, type Located } from './file.ts'
 
 const MOST_BYTES = 64 * 2 ** 20
 
@@ -25,6 +26,7 @@ export interface HelmRelease {
 
 const storedSchema = z.object({
   version: z.number(),
+  namespace: z.string().default(''),
   info: z.object({ status: z.string() }),
   chart: z.object({ metadata: z.object({ name: z.string(), version: z.string() }) }),
   manifest: z.string().default(''),
@@ -69,6 +71,20 @@ export async function helmReleaseOf(
   return annotated
     ? { note: `Its annotations name the Helm release ${namespace}/${release}, which ${fate}.` }
     : {}
+}
+
+/** The template that gave an object of a release that a Delivery makes. */
+export async function locateInRelease(
+  live: KubeObject,
+  { name, storageNamespace }: NonNullable<Delivered['release']>,
+  client: KubeClient,
+): Promise<Located> {
+  const stored = await readReleases(client, storageNamespace, name)
+  if (typeof stored === 'string') return { fileUnknown: stored }
+  const file = stored.map((release) => templateOf(live, release.namespace, release)).find(Boolean)
+  return file
+    ? { tool: 'helm', file }
+    : { fileUnknown: `the release ${name} does not say which template gave it` }
 }
 
 /** The newest first, as far back as the one that is deployed. A text says why they cannot be read. */

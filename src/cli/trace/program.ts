@@ -5,7 +5,7 @@ export function addTraceCommand(program: Command): void {
   program
     .command('trace')
     .description(
-      'Follow a live object back to its Application, source, revision and file. Exits 1 if nothing manages it',
+      'Follow a live object back to what delivers it, and its source, revision and file. Exits 1 if nothing manages it',
     )
     .argument('<object>', 'KIND/NAME as kubectl takes it; here -n is the namespace of the object')
     .argument('[name]', 'the name, if only the kind came before it')

@@ -10,6 +10,7 @@ import { withWorkshop } from '../sources.ts'
 import { locate, type Located } from './file.ts'
 import { findObject } from './find.ts'
 import { follow, type Trail } from './follow.ts'
+import { locateInRelease } from './helm.ts'
 import type { Reader } from './owners.ts'
 import { type Traced, toTraced } from './result.ts'
 import { showTraced } from './show.ts'
@@ -35,9 +36,9 @@ export function trace(target: string, flags: TraceFlags): Promise<void> {
     const legs = await withWorkshop(flags, [], (workshop) => {
       const place = async ({ objects, delivered }: Trail): Promise<Located> => {
         if (flags.skipFile) return { fileUnknown: '--skip-file was given' }
-        return delivered
-          ? locate(objects.at(-1) ?? objects[0], delivered, workshop, discovery.capabilities)
-          : {}
+        const live = objects.at(-1) ?? objects[0]
+        if (delivered?.release) return locateInRelease(live, delivered.release, client)
+        return delivered ? locate(live, delivered, workshop, discovery.capabilities) : {}
       }
       return Promise.all(trails.map(async (trail) => toTraced(trail, await place(trail))))
     })

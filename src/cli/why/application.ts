@@ -9,7 +9,7 @@ import type { Testimony, Witness } from './witness.ts'
 
 export const APPLICATION_WITNESS: Witness = {
   kinds: [APPLICATIONS],
-  testify(app, session, flags) {
+  async testify(app, session, flags) {
     const { resources = [] } = statusOf(app)
     const reported = new Map(resources.map((resource) => [idIn(resource), resource]))
     const hooks = unfinishedHooks(app)

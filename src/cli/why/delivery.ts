@@ -1,5 +1,4 @@
 // Why a dialect's resource is not as it should be: what its status says, and then what its cluster shows.
-import type { Unchecked } from '../../delivery/cause.ts'
 import { Failure } from '../../delivery/failure.ts'
 import { investigate } from '../../evidence/investigate.ts'
 import { readAll, survey } from '../../evidence/survey.ts'
@@ -16,11 +15,12 @@ import type { Session } from '../app/session.ts'
 import type { SourceFlags } from '../flags.ts'
 import { type Answer, unexplainedBy, unhealthyAmong } from './answer.ts'
 import { APPLICATION_WITNESS } from './application.ts'
+import { FLUX_WITNESS } from './flux.ts'
 import type { Testimony, Witness } from './witness.ts'
 
 type Seen = Answer & { children: KubeObject[] }
 
-const WITNESSES = [APPLICATION_WITNESS]
+const WITNESSES = [APPLICATION_WITNESS, FLUX_WITNESS]
 /** Nothing can be wrong with these, and a large Delivery has thousands. */
 const INERT = new Set(['/ConfigMap', '/Secret', '/ServiceAccount'])
 const NOTHING: Seen = { causes: [], unchecked: [], unexplained: [], children: [] }
@@ -37,21 +37,18 @@ export async function diagnoseDelivery(
   seen = new Set<ObjectId>(),
 ): Promise<Answer> {
   seen.add(idOf(resource))
-  const testimony = witnessFor(resource)?.testify(resource, session, flags)
+  const testimony = await witnessFor(resource)?.testify(resource, session, flags)
   if (!testimony) return NOTHING
-  const unchecked: Unchecked[] = []
-  const unknown =
-    (check: string) =>
-    (error: unknown): undefined => {
-      if (!(error instanceof Failure)) throw error
-      unchecked.push({ object: idOf(resource), check, reason: error.message })
+  const { awaited = [], unchecked = [], withObjects } = testimony
+  const looking =
+    withObjects?.((cluster, refs) => lookAt(refs, cluster, testimony)) ?? Promise.resolve(NOTHING)
+  const { children, ...live } = await looking.catch((error: unknown): Seen => {
+    if (!(error instanceof Failure)) throw error
+    return {
+      ...NOTHING,
+      unchecked: [{ object: idOf(resource), check: 'the objects', reason: error.message }],
     }
-  const [awaited = [], { children, ...live } = NOTHING] = await Promise.all([
-    testimony.awaited?.().catch(unknown('what it waits for')),
-    testimony
-      .withObjects?.((cluster, refs) => lookAt(refs, cluster, testimony))
-      .catch(unknown('the objects')),
-  ])
+  })
   const diagnoseAll = (others: KubeObject[]): Promise<Answer[]> =>
     Promise.all(
       others

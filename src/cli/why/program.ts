@@ -7,7 +7,10 @@ export function addWhyCommands(program: Command): void {
     .description(
       'Name the root cause of what is failing, live or from saved kubectl output. Exits with 1 if there is one',
     )
-    .argument('[name]', 'an Application, or KIND/NAME (default: all that is in the namespace given with -n)')
+    .argument(
+      '[name]',
+      'an Application, or KIND/NAME such as ks/apps or hr/db (default: all that is in the namespace given with -n)',
+    )
     .option('-A, --all-namespaces', 'the workloads of every namespace')
     .option('--from <file>', 'read objects and events from a file, with no cluster', repeated)
     .option('--log <pod/container=file>', "with --from: a container's saved log", pairs)

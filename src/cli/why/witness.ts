@@ -1,5 +1,5 @@
 // What `why` needs of a dialect.
-import type { Cause } from '../../delivery/cause.ts'
+import type { Cause, Unchecked } from '../../delivery/cause.ts'
 import type { Resource } from '../../kube/resources.ts'
 import type { ClusterView } from '../../kube/view.ts'
 import type { KubeObject, ObjectId, ObjectRef } from '../../manifest/object.ts'
@@ -9,17 +9,18 @@ import type { Unexplained } from './answer.ts'
 
 export interface Witness {
   kinds: Resource[]
-  testify(resource: KubeObject, session: Session, flags: SourceFlags): Testimony
+  testify(resource: KubeObject, session: Session, flags: SourceFlags): Promise<Testimony>
 }
 
-/** What a resource says of itself. Its functions throw a Failure for what they cannot read. */
+/** What a resource says of itself. */
 export interface Testimony {
   causes: Cause[]
   /** What has no cause code. These are told only if no cause is found. */
   complaints: Unexplained[]
   /** The resources that hold it up, such as its source. */
-  awaited?: () => Promise<KubeObject[]>
-  /** Lends its cluster and its objects there. Absent if it has none. */
+  awaited?: KubeObject[]
+  unchecked?: Unchecked[]
+  /** Lends its cluster and its objects there. Absent if it has none. Throws a Failure if they cannot be read. */
   withObjects?: <T>(use: (cluster: ClusterView, refs: ObjectRef[]) => Promise<T>) => Promise<T>
   /** It is waiting for this object to go. */
   isLeaving: (object: ObjectId) => boolean

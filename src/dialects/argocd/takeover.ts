@@ -1,7 +1,6 @@
 // What someone should know before Lading takes an Application over from Argo CD.
 import type { Desired } from '../../delivery/comparison.ts'
 import { type Delivery, LOCAL_CLUSTER } from '../../delivery/delivery.ts'
-import { Failure } from '../../delivery/failure.ts'
 import type { FindUnsupported } from '../../engine/shadow.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import { hasStatus } from '../../kube/errors.ts'
@@ -22,15 +21,13 @@ export function unsupportedIn({ gaps, delivery }: Translation, objects: KubeObje
 }
 
 /** A controller in shadow may not install the CRDs. */
-export async function requireApplications(client: KubeClient, namespace: string): Promise<void> {
+export async function hasApplications(client: KubeClient, namespace: string): Promise<boolean> {
   try {
     await client.list(APPLICATIONS, { namespace, metadataOnly: true })
-  } catch (cause) {
-    if (!hasStatus(cause, 404)) throw cause
-    throw new Failure(
-      'This cluster has no Applications to shadow, since it lacks their CRD. Check --context.',
-      { cause },
-    )
+    return true
+  } catch (error) {
+    if (!hasStatus(error, 404)) throw error
+    return false
   }
 }
 

@@ -40,3 +40,12 @@ export function toConditions(wanted: Condition[], object: KubeObject, now: numbe
       }
     })
 }
+
+/** The deletion that a resource is holding until a person answers. */
+export function heldBy(object: KubeObject): { message: string; since: number } | undefined {
+  const [own, ready] = [conditionOf(object, 'DeletionHeld'), conditionOf(object, 'Ready')]
+  const held = own ?? (ready?.reason === 'DeletionHeld' ? ready : undefined)
+  // Ready may have been False since before the hold.
+  const since = Date.parse(textAt(own, 'lastTransitionTime') ?? '') || Date.now()
+  return held && { message: textAt(held, 'message') ?? '', since }
+}

@@ -1,6 +1,8 @@
 import type { Resource } from '../../kube/resources.ts'
-import type { JsonMap } from '../../manifest/json.ts'
+import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
 import { groupOf, type KubeObject, versionOf } from '../../manifest/object.ts'
+import { toOpenApi } from '../decode.ts'
+import { specFor } from './specs.ts'
 
 const SHORT_NAMES: Record<string, string[]> = {
   GitRepository: ['gitrepo'],
@@ -10,9 +12,9 @@ const SHORT_NAMES: Record<string, string[]> = {
   Kustomization: ['ks'],
   HelmRelease: ['hr'],
 }
-const OPEN = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true }
+const ANYTHING = { 'x-kubernetes-preserve-unknown-fields': true }
 
-/** Installed only where the cluster has none. They take any spec, and a mistake in one becomes its condition. */
+/** Installed only where the cluster has none. The API server refuses a field that they lack, and any other mistake becomes a condition. */
 export function crdOf(resource: Resource): KubeObject {
   const { kind, plural } = resource
   const group = groupOf(resource)
@@ -21,7 +23,7 @@ export function crdOf(resource: Resource): KubeObject {
     type: 'string',
     jsonPath: `.status.conditions[?(@.type=="Ready")].${field}`,
   })
-  const status = { ...OPEN, default: { observedGeneration: -1 } }
+  const status = { type: 'object', ...ANYTHING, default: { observedGeneration: -1 } }
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
@@ -47,9 +49,22 @@ export function crdOf(resource: Resource): KubeObject {
             ready('Ready', 'status'),
             ready('Status', 'message'),
           ],
-          schema: { openAPIV3Schema: { type: 'object', properties: { spec: OPEN, status } } },
+          schema: {
+            openAPIV3Schema: {
+              type: 'object',
+              properties: { spec: fieldsOf(toOpenApi(specFor(resource).schema)), status },
+            },
+          },
         },
       ],
     },
   }
+}
+
+function fieldsOf(schema: Json | undefined): JsonMap {
+  const [fields, items] = [dig(schema, 'properties'), dig(schema, 'items')]
+  if (items) return { type: 'array', items: fieldsOf(items) }
+  if (!isMap(fields)) return ANYTHING
+  const properties = Object.entries(fields).map(([name, child]) => [name, fieldsOf(child)] as const)
+  return { type: 'object', properties: Object.fromEntries(properties) }
 }

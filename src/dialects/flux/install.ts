@@ -1,6 +1,6 @@
 import { Failure } from '../../delivery/failure.ts'
 import type { KubeClient } from '../../kube/client.ts'
-import { discover } from '../../kube/discovery.ts'
+import { discover, type Discovery } from '../../kube/discovery.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import { ensure, untilServed } from '../../kube/install.ts'
 import { CRDS, type Resource } from '../../kube/resources.ts'
@@ -9,24 +9,31 @@ import type { Log } from '../../system/log.ts'
 import { FLUX_KINDS } from './kinds.ts'
 import { UPGRADE } from './versions.ts'
 
-/** Flux's kinds that the cluster lacks. Throws if it has any only at another version. */
-export async function missingKinds(client: KubeClient): Promise<Resource[]> {
-  const discovery = await discover(client.requests)
-  const missing = FLUX_KINDS.filter((kind) => !discovery.find(kind))
-  const outdated = missing.flatMap((kind) => {
+/** The migration message, if the cluster has any of Flux's kinds only at another version. */
+export function outdatedCrds(discovery: Discovery): string | undefined {
+  const outdated = FLUX_KINDS.flatMap((kind) => {
     const served = discovery.locate(kind)
-    return served ? `${kind.kind} as ${versionOf(served)} and not ${versionOf(kind)}` : []
+    return served && !discovery.find(kind)
+      ? `${kind.kind} as ${versionOf(served)} and not ${versionOf(kind)}`
+      : []
   })
-  if (outdated.length > 0)
-    throw new Failure(
-      `Flux's CRDs in this cluster are too old: they serve ${outdated.join(', ')}. ${UPGRADE}`,
-    )
-  return missing
+  return outdated.length > 0
+    ? `Flux's CRDs in this cluster are too old: they serve ${outdated.join(', ')}. ${UPGRADE}`
+    : undefined
+}
+
+/** Asks for next to nothing. A watch that is forbidden would go on trying, and say so each time. */
+export async function requireListable(client: KubeClient, kinds: Resource[]): Promise<undefined> {
+  const selection = { fieldSelector: 'metadata.name=default', metadataOnly: true }
+  await Promise.all(kinds.map((kind) => client.list(kind, selection)))
 }
 
 /** Changes no CRD that exists, and needs no right to CRDs where none is missing. */
 export async function installFluxCrds(client: KubeClient, namespace: string, log: Log): Promise<void> {
-  const missing = await missingKinds(client)
+  const discovery = await discover(client.requests)
+  const outdated = outdatedCrds(discovery)
+  if (outdated) throw new Failure(outdated)
+  const missing = FLUX_KINDS.filter((kind) => !discovery.find(kind))
   if (missing.length === 0) return
   const { crdOf } = await import('./crds.ts')
   await Promise.all(missing.map((kind) => ensure(client, CRDS, crdOf(kind), log))).catch((cause: unknown) => {

@@ -11,7 +11,7 @@ import { type Gate, YieldingDialect } from '../yielding.ts'
 import type { FluxContext } from './context.ts'
 import { accessTo } from './destination.ts'
 import { type RunningFlux, startFlux } from './flux.ts'
-import { installFluxCrds } from './install.ts'
+import { installFluxCrds, requireListable } from './install.ts'
 import { FLUX_KINDS, isFluxDelivery } from './kinds.ts'
 import { fluxRivals } from './rival.ts'
 
@@ -115,8 +115,7 @@ export class FluxSupervisor {
   async #run(): Promise<void> {
     const { client, namespace, log } = this.#given
     await installFluxCrds(client, namespace, log)
-    const fieldSelector = 'metadata.name=default'
-    await Promise.all(FLUX_KINDS.map((kind) => client.list(kind, { fieldSelector, metadataOnly: true })))
+    await requireListable(client, FLUX_KINDS)
     if (this.#isStopped || (await this.#watch?.current())) return
 
     this.#running = await startFlux(this.#given, this.#plain)

@@ -22,6 +22,7 @@ import { standingOf } from './standing.ts'
 export async function observeArgoCd({ client, namespaces }: Vantage): Promise<Observer> {
   const { items: apps, onlyIn } = await listReadable(client, APPLICATIONS, namespaces)
   const { server } = client.requests.config
+  const unchecked = onlyIn ? [unseen(onlyIn)] : []
   const now = Date.now()
   const standings = apps.map((app) => standingOf(app, now))
 
@@ -37,7 +38,8 @@ export async function observeArgoCd({ client, namespaces }: Vantage): Promise<Ob
       seesAll: !onlyIn,
     })
     const by = standings.find(({ resource }) => resource === owner?.app)
-    if (!owner || !by) return { ...rest, notes: [...rest.notes, ...remarksOnNamespace(live, apps, server)] }
+    if (!owner || !by)
+      return { ...rest, unchecked, notes: [...rest.notes, ...remarksOnNamespace(live, apps, server)] }
     const origin = originOf(live, owner.app)
     const sources = toUses(origin.sources, origin.revisions)
     const { evidence, leftover } = owner
@@ -49,7 +51,8 @@ export async function observeArgoCd({ client, namespaces }: Vantage): Promise<Ob
 
   return {
     standings,
-    unchecked: onlyIn ? [unseen(onlyIn)] : [],
+    unchecked,
+    isClosed: onlyIn?.length === 0,
     sees: (namespace) => onlyIn?.includes(namespace) ?? true,
     homeOf: ({ resource }) => homeOf(resource),
     attribute,

@@ -1,0 +1,72 @@
+// A Kustomization or a HelmRelease as a Delivery, for a command.
+import type { Delivery } from '../../../delivery/delivery.ts'
+import type { ClusterAccess } from '../../../engine/dialect.ts'
+import { scalarsIn, secretsOf, withSecrets } from '../../../manifest/mask.ts'
+import { idOf, type KubeObject } from '../../../manifest/object.ts'
+import { decode, showProblems } from '../../decode.ts'
+import type { Readiness } from '../../live-reader.ts'
+import { helmChartOf } from '../helm-release/helm-chart.ts'
+import { translateHelmRelease } from '../helm-release/translate.ts'
+import { fluxKindOf, HELM_RELEASES } from '../kinds.ts'
+import { translateKustomization } from '../kustomization/translate.ts'
+import type { Lookup } from '../lookup.ts'
+import { dependenciesOf } from '../observer/references.ts'
+import type { Gap } from '../sources/support.ts'
+import { specFor } from '../specs.ts'
+import { migrationFor } from '../versions.ts'
+import type { Library } from './library.ts'
+import { withoutLogins } from './stand-ins.ts'
+
+export interface Translated extends Readiness {
+  delivery: Delivery
+  access: ClusterAccess
+  warnings: string[]
+  /** Its source was not found. */
+  sourceless?: string
+}
+
+export async function translateFrom(
+  library: Library,
+  written: KubeObject,
+  origin?: string,
+): Promise<Translated> {
+  const object = library.placed(written)
+  const lookup = library.visit(origin)
+  const { delivery, reach, warnings } =
+    object.kind === HELM_RELEASES.kind
+      ? await translateHelmRelease(object, withOwnChart(object, lookup))
+      : { ...(await translateKustomization(object, lookup)), warnings: [] }
+  const [source] = delivery.invalid ? lookup.missed.filter((ref) => fluxKindOf(ref)) : []
+  // What its parent decrypted or substituted into it may come out in its own objects, and so may values from Secrets.
+  const secrets = [...secretsOf(object), ...scalarsIn(delivery.helmRelease?.content?.secrets)]
+  const mark = (rendered: KubeObject): KubeObject => withSecrets(delivery.rules.mark(rendered), secrets)
+  return {
+    id: idOf(object),
+    delivery: {
+      ...delivery,
+      invalid: migrationFor(object) ?? delivery.invalid,
+      rules: { ...delivery.rules, mark },
+    },
+    access: reach?.access ?? {},
+    warnings,
+    sourceless: source && `${source.kind}/${source.name}`,
+    lacks: source ? 'its source' : lookup.missed.some((ref) => !fluxKindOf(ref)) ? 'a value' : undefined,
+    after: dependenciesOf(object).map(idOf),
+  }
+}
+
+/** The HelmChart in a cluster may have been made from another spec, and no file holds one. */
+function withOwnChart(release: KubeObject, lookup: Lookup): Lookup {
+  const made = helmChartOf(release)
+  const chart = made && lookup.isPartial ? withoutLogins(made, () => false) : made
+  return { ...lookup, find: (ref) => (chart && idOf(ref) === idOf(chart) ? chart : lookup.find(ref)) }
+}
+
+/** None for a spec that is not valid. */
+export function gapsOf(object: KubeObject, level: Gap['level']): string[] {
+  const kind = fluxKindOf(object)
+  const spec = kind && specFor(kind)
+  const { value } = spec ? decode(spec.schema, object.spec ?? {}) : {}
+  const gaps = spec && value ? spec.gapsIn(value) : []
+  return gaps.filter((gap) => gap.level === level).map((gap) => showProblems([gap]))
+}

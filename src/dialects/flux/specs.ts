@@ -1,0 +1,24 @@
+// The schema of each of Flux's kinds, and what Lading does not support in it.
+import type { z } from 'zod'
+import type { Resource } from '../../kube/resources.ts'
+import { helmReleaseSpec } from './helm-release/schema.ts'
+import { gapsIn as gapsInRelease } from './helm-release/support.ts'
+import { HELM_RELEASES, KUSTOMIZATIONS } from './kinds.ts'
+import { kustomizationSchema } from './kustomization/schema.ts'
+import { gapsIn as gapsInKustomization } from './kustomization/support.ts'
+import { SOURCE_SPECS } from './sources/schema.ts'
+import { type Gap, gapsIn as gapsInSource } from './sources/support.ts'
+
+export interface Spec {
+  schema: z.ZodType
+  /** Takes what the schema gave. */
+  gapsIn(spec: unknown): Gap[]
+}
+
+export function specFor({ kind }: Resource): Spec {
+  if (kind === KUSTOMIZATIONS.kind) return { schema: kustomizationSchema, gapsIn: gapsInKustomization }
+  if (kind === HELM_RELEASES.kind) return { schema: helmReleaseSpec, gapsIn: gapsInRelease }
+  const schema = SOURCE_SPECS[kind]
+  if (!schema) throw new Error(`${kind} has no schema`)
+  return { schema, gapsIn: gapsInSource }
+}
