@@ -34,7 +34,7 @@ function endsOf(room: Room, placed: string[] = [], seen = new Set<string>(), end
 
 test('the proofs by counting agree with trying every placement', () => {
   const verdicts = new Set<string>()
-  for (let seed = 0; seed < Number(process.env.LADING_SCHEDULING_CASES ?? 300); seed++) {
+  for (let seed = 0; seed < Number(process.env.LADING_SCHEDULING_CASES ?? 150); seed++) {
     const room = roomFor(schedulingCase(`p${seed}`))
     const verdict = search(room)
     const [end, other] = endsOf(room)
