@@ -40,3 +40,13 @@ export async function fluxPath() {
   })
   return path
 }
+
+export async function cosignPath() {
+  const { path } = await findTool('cosign', {
+    package: 'cosign',
+    pinned: '3.0.4',
+    versionArgs: ['version', '--json'],
+    suitable: ['3.0', '4.0'],
+  })
+  return path
+}
