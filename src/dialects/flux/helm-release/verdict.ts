@@ -1,15 +1,12 @@
 // A HelmRelease's conditions, in Flux's words.
 import type { ReleaseReport, Result } from '../../../delivery/release.ts'
 import type { Report } from '../../../engine/dialect.ts'
-import { APPROVED, DECLINED } from '../../deletion.ts'
 import type { Condition } from '../conditions.ts'
 import { DEPENDENCY_NOT_READY } from '../dependencies.ts'
-import { HELD, showDuration } from '../kustomization/verdict.ts'
+import { HELD, howToAnswer, showDuration } from '../kustomization/verdict.ts'
 import type { Translation } from './translate.ts'
 
 type Said = Pick<Condition, 'status' | 'reason' | 'message'>
-
-const HOW_TO_ANSWER = `To go ahead, set the annotation ${APPROVED} to the present time, or set ${DECLINED} to leave these running`
 
 export function describeResult({ action, place, revision, chart, failure }: Result): Said {
   const release = `release ${place.namespace}/${place.name}`
@@ -91,7 +88,7 @@ function readinessOf(
       message: obstacle.message,
     }
   if (state === 'waiting') return failed(DEPENDENCY_NOT_READY, delivery.hold ?? '')
-  if (state === 'held') return failed(HELD, `${about('held').join('; ')}. ${HOW_TO_ANSWER}`)
+  if (state === 'held') return failed(HELD, `${about('held').join('; ')}. ${howToAnswer('hr')}`)
   if (state === 'running') {
     const doing = `Running '${running}' action with timeout of ${showDuration(delivery.helmRelease?.[running]?.timeoutMs ?? 0)}`
     return { status: 'Unknown', reason: 'Progressing', message: [doing, ...about('cause')].join('. ') }

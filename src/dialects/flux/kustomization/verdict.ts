@@ -5,7 +5,7 @@ import type { Problem, Report } from '../../../engine/dialect.ts'
 import { describe, idOf, type ObjectRef } from '../../../manifest/object.ts'
 import { listed } from '../../../plan/guards.ts'
 import { codeOfRefusal } from '../../../plan/obstacles.ts'
-import { APPROVED, DECLINED } from '../../deletion.ts'
+import { APPROVED } from '../../deletion.ts'
 import { DEPENDENCY_NOT_READY } from '../dependencies.ts'
 import type { Translation } from './translate.ts'
 
@@ -63,7 +63,7 @@ export function verdictOn(
   })
   if (!report.rendered) {
     const [message = 'it could not be built'] = messagesIn(report, 'comparison')
-    const isAboutArtifact = report.revisions.length === 0 || /path not found/.test(message)
+    const isAboutArtifact = report.revisions.length === 0 || /^the path ".*" does not exist/.test(message)
     return isAboutArtifact
       ? { ...failed('ArtifactFailed', message), attempted: false }
       : failed('BuildFailed', message)
@@ -79,7 +79,9 @@ export function verdictOn(
 
   const { stage, causes, unready } = readiness
   const check = readiness.count > 0 ? readiness : undefined
-  if (stage === 'checking') return { ...working(`Running health checks ${limit}`, causes), check }
+  const unseen = unready.filter(({ health }) => health.status === 'Unknown').map(describeUnready)
+  if (stage === 'checking')
+    return { ...working(`Running health checks ${limit}`, [...causes, abridged(unseen, ', ')]), check }
   if (stage === 'ready') {
     const message = sentences([`Applied revision: ${revision}`, ...remarksOn(report), ...readiness.remarks])
     return { status: 'True', reason: SUCCEEDED, message, attempted: true, check }
@@ -103,10 +105,14 @@ export function verdictOnDeletion(report: Report): Verdict | undefined {
   }
 }
 
+export function howToAnswer(kind: 'ks' | 'hr'): string {
+  return `To go ahead, run "lading confirm-deletion ${kind}/NAME", which sets ${APPROVED}. With --keep the objects are left running`
+}
+
 export function describeHeld(report: Report): string | undefined {
   const held = messagesIn(report, 'held')
   if (held.length === 0) return undefined
-  return `${held.join('; ')}. To go ahead, set the annotation ${APPROVED} to the present time; to leave the objects running, ${DECLINED}`
+  return `${held.join('; ')}. ${howToAnswer('ks')}`
 }
 
 export function messagesIn({ problems }: Report, subject: Problem['about']): string[] {
