@@ -6,16 +6,19 @@ import { parseArgs } from 'node:util'
 import { messageOf } from '../src/delivery/failure.ts'
 import type { Case } from './case.ts'
 import { causes } from './cases/causes.ts'
+import { chain } from './cases/chain.ts'
 import { chart } from './cases/chart.ts'
 import { diff } from './cases/diff.ts'
 import { fleet1000 } from './cases/fleet-1000.ts'
 import { fleet } from './cases/fleet.ts'
+import { kustomizations } from './cases/kustomizations.ts'
+import { release } from './cases/release.ts'
 import { waves } from './cases/waves.ts'
 import { why } from './cases/why.ts'
 import { hasFailed, type Result, toReport } from './report.ts'
 import { withRig } from './rig/rig.ts'
 
-const CASES: Case[] = [fleet, chart, diff, waves, causes, why, fleet1000]
+const CASES: Case[] = [fleet, chart, diff, waves, causes, why, release, chain, kustomizations, fleet1000]
 
 const { values, positionals: names } = parseArgs({
   options: { full: { type: 'boolean' } },
@@ -25,7 +28,7 @@ const { values, positionals: names } = parseArgs({
 const unknown = names.find((name) => !CASES.some((known) => known.name === name))
 if (unknown !== undefined) {
   console.error(`There is no case "${unknown}". The cases are:`)
-  for (const { name, summary } of CASES) console.error(`  ${name.padEnd(14)}${summary}`)
+  for (const { name, summary } of CASES) console.error(`  ${name.padEnd(16)}${summary}`)
   process.exit(2)
 }
 

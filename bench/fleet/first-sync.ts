@@ -12,10 +12,10 @@ export interface FirstSync {
   each: { writes: number; events: number; dryRuns: number }
 }
 
-/** Creates the Applications and waits for them all. */
-export async function firstSync(fleet: Fleet): Promise<FirstSync> {
+/** Creates the Applications, or the resources given in their place, and waits for them all. */
+export async function firstSync(fleet: Fleet, resources?: Item[]): Promise<FirstSync> {
   const { cluster, controller, repo, names, namespace } = fleet
-  const applications = names.map((name) => applicationOf(name, repo.url, namespace))
+  const applications = resources ?? names.map((name) => applicationOf(name, repo.url, namespace))
   const objects = names.flatMap((name) => objectsOf(name))
   const revision = await repo.head()
   await cluster.settle()
@@ -54,5 +54,5 @@ async function requireAll(objects: Item[], { cluster, namespace }: Fleet): Promi
   const missing = objects
     .map(([, { kind, metadata }]) => `${kind} ${metadata.name}`)
     .find((id) => !live.has(id))
-  if (missing) throw new Error(`every Application is Synced, but ${missing} does not exist`)
+  if (missing) throw new Error(`all are delivered, but ${missing} does not exist`)
 }

@@ -109,7 +109,7 @@ export interface Automatic {
   selfHeal: boolean
   /** Lets a sync prune every object. With `confirm`, each of those deletions is held for a person's word. */
   allowEmpty: boolean | 'confirm'
-  /** What has failed or expired is tried again, unless a sync has ended since this time. */
+  /** What has failed, or was left for later, is tried again, unless a sync has ended since this time. */
   againSince?: number
   /** A sync does not wait for a peer that cannot be rendered. It ends, and prunes later. */
   postponesPruning?: boolean

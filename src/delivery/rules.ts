@@ -11,6 +11,8 @@ export interface Rules extends RenderHooks {
   /** Changes whenever any answer below might. */
   version: string
   keyring: Keyring
+  /** Values that its hooks may put into objects, and that must never be shown. A render tells which it really did. */
+  secrets?: string[]
   /** Undefined for an input that only lends its files to others. */
   recipeOf: (input: Input, snapshot: Snapshot) => Promise<Recipe | undefined>
   /** Adds the marks of ownership. */
@@ -70,8 +72,10 @@ export interface Hints {
   createOnly?: boolean
   /** On a live object: it is not changed. */
   frozen?: boolean
-  /** What kubectl has added to it is drift too. */
-  undoesAdditions?: boolean
+  /** What kubectl has added to it is drift too, but for its labels and annotations whose keys start like these. */
+  undoesAdditions?: { except: string[] }
+  /** Edits at or below these paths are not healed at once, since that would defeat their purpose. */
+  healsLater?: string[]
   /** Kubernetes deletes it once it has run, so it is not healed. */
   expires?: boolean
   /** Applied but not owned, and so never deleted. */

@@ -23,6 +23,8 @@ export interface CheckState extends Waiting {
   passed?: boolean
   /** The objects that a confined user has been seen to be allowed to read. */
   readable: Set<ObjectId>
+  /** A Job that has failed is not made good by being cleared away. */
+  failed: Map<ObjectId, Unready>
 }
 
 export interface Assessment {
@@ -51,8 +53,10 @@ export async function assess(
   const last = pass.state.check
   const isSame = (index: number): boolean => last?.keys[index] === keys[index]
   const goesOn = last && isSame(0) && isSame(1) && !(last.passed && delivery.refresh)
-  const blockedSince = isSame(0) ? last?.blockedSince : undefined
-  const check = goesOn ? last : { keys, since: Date.now(), blockedSince, readable: new Set<ObjectId>() }
+  const { blockedSince, failed = new Map<ObjectId, Unready>() } = (isSame(0) && last) || {}
+  const check = goesOn
+    ? last
+    : { keys, since: Date.now(), blockedSince, failed, readable: new Set<ObjectId>() }
   pass.state.check = check
   return checkOn(objects, awaited, check, pass)
 }
@@ -122,7 +126,9 @@ async function checkOn(
       )
     : own
   const isAiling = ({ health }: Unready): boolean => health.status !== 'Healthy'
-  const unready = check.passed ? [] : checked.filter(isAiling)
+  const lost = [...expired].flatMap((id) => check.failed.get(id) ?? [])
+  for (const one of checked) if (one.health.status === 'Degraded') check.failed.set(idOf(one.ref), one)
+  const unready = check.passed ? [] : [...checked.filter(isAiling), ...lost]
 
   const ailing = new Map([...own, ...checked].filter(isAiling).map((one) => [idOf(one.ref), one]))
   const subjects = [...ailing.values()].flatMap(({ ref, health }): KubeObject | [] =>
@@ -147,7 +153,7 @@ async function checkOn(
     )
   const readiness: HealthCheck = {
     stage,
-    count: checked.length,
+    count: checked.length + lost.length,
     since: check.since,
     unready: unready.map(({ ref, health }) => ({
       ref,

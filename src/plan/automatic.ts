@@ -20,7 +20,7 @@ export interface AutomaticFacts {
   attempt: Attempt | undefined
   /** The last sync was stopped in favour of a newer one. */
   superseded?: boolean
-  /** What has failed or expired is due for another try. */
+  /** What has failed, or was left for later, is due for another try. */
   again?: boolean
   healing: Record<ObjectId, Healing>
   now: number
@@ -34,8 +34,7 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
   const { automatic, objects, attempt, target, healing, again, now } = facts
   const { request } = automatic
   const fateOf = (object: Compared): ReturnType<AutomaticFacts['fateOf']> => {
-    const hasRun = object.hints.expires && attempt && sameTarget(attempt.target, target)
-    if (object.state === 'missing' && hasRun && !again) return 'stay'
+    if (!again && isLeftForNow(object, attempt, target)) return 'stay'
     if (object.state !== 'leftover') return 'go'
     // Deleting again cannot hurry an object that is on its way out.
     return request.prune && !object.live?.metadata.deletionTimestamp ? facts.fateOf(object) : 'stay'
@@ -92,6 +91,19 @@ export function decideAutomatic(facts: AutomaticFacts): Decision {
     action: 'sync',
     request: { ...request, trigger: 'self-heal', only, retry: { ...request.retry, limit: 0 } },
   }
+}
+
+/** A Job that has run and been cleared away, or an edit that is meant to last a while, such as a restart. */
+function isLeftForNow(
+  { state, hints, changedBy = [] }: Compared,
+  attempt: Attempt | undefined,
+  target: Target,
+): boolean {
+  if (state === 'missing') return hints.expires === true && attempt?.target.rendered === target.rendered
+  const edited = changedBy.flatMap(({ paths }) => paths)
+  return (
+    edited.length > 0 && edited.every((path) => hints.healsLater?.some((start) => path.startsWith(start)))
+  )
 }
 
 export function sameTarget(earlier: Target, target: Target): boolean {

@@ -1,4 +1,5 @@
 // Which of the fields that the source does not set must leave the cluster. All the others stay.
+import type { Hints } from '../../delivery/rules.ts'
 import { contentOf } from '../../manifest/content.ts'
 import { dig } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
@@ -16,7 +17,7 @@ export interface History {
   /** The fields that the source had when it last matched the cluster. */
   recorded?: FieldSet
   lastApplied?: KubeObject
-  undoesAdditions?: boolean
+  undoesAdditions?: Hints['undoesAdditions']
 }
 
 export interface Sorted {
@@ -35,7 +36,7 @@ interface Facts {
   /** What people and earlier tools set, as opposed to controllers. */
   byHand: FieldSet
   /** Where additions are undone: what kubectl holds, and what any other manager does. */
-  added?: { fields: FieldSet; others: FieldSet }
+  added?: { fields: FieldSet; others: FieldSet; except: string[] }
 }
 
 const REPAIRS = [leftTheSource, addedByHand, clearedByNull, addedToCustomList, shadowsTheSource, staleAlias]
@@ -56,7 +57,11 @@ export function sortExtras(live: KubeObject, source: KubeObject, history: Histor
   const isAddition = (holding: Holding): boolean =>
     !holding.indirect && (isByHand(holding) || holding.manager === 'before-first-apply')
   const added = history.undoesAdditions
-    ? { fields: heldBy(isAddition), others: heldBy((holding) => !isAddition(holding) && !isOurs(holding)) }
+    ? {
+        ...history.undoesAdditions,
+        fields: heldBy(isAddition),
+        others: heldBy((holding) => !isAddition(holding) && !isOurs(holding)),
+      }
     : undefined
 
   const sorted: Sorted = { source, leaving: [], staying: [], protectedFields }
@@ -87,7 +92,8 @@ function leftTheSource({ names, inWholeMap }: Extra, { applied }: Facts): boolea
   return inWholeMap && names.length > 1 && parent !== undefined && Object.keys(parent).length === 0
 }
 
-function addedByHand({ names }: Extra, { added }: Facts): boolean {
+function addedByHand({ names, path }: Extra, { added }: Facts): boolean {
+  if (path[0] === 'metadata' && added?.except.some((start) => String(path[2]).startsWith(start))) return false
   return within(added?.fields, names) !== undefined && !within(added?.others, names)
 }
 

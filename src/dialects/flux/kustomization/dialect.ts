@@ -92,14 +92,16 @@ export class KustomizationDialect implements Dialect {
     const token = delivery.awaited?.token
     if (!unmet || isSettled(object, translation)) round.clearedFor = token
     if (unmet) delivery.dependencies = [{ name: 'a dependency', unready: 'is not ready', delivered: [] }]
-    if (delivery.automatic) delivery.automatic.againSince = round.startedAt
+    round.aim(token, Date.now())
+    if (delivery.automatic) delivery.automatic.againSince = round.againSince
     if (round.refreshes) delivery.refresh = 'normal'
     const { deletion, warning } = isLeaving ? await deletionOf(object, translation, this.#context) : {}
     delivery.deletion = deletion
 
     return {
       delivery,
-      access: translation.reach?.access ?? {},
+      // Letting go must work even if its cluster is gone for good.
+      access: (!deletion?.abandoned && translation.reach?.access) || {},
       report: (report) => {
         // Once past its dependencies it is not called back by them, unless it has something new to apply.
         const waits = round.clearedFor !== token || report.readiness?.stage === 'held back'

@@ -9,7 +9,7 @@ import {
   type Labels,
   withMetadata,
 } from '../../../manifest/object.ts'
-import { isFluxDelivery } from '../kinds.ts'
+import { fluxKindOf, isFluxDelivery } from '../kinds.ts'
 import { isFluxController } from '../rival.ts'
 
 export const GROUP = 'kustomize.toolkit.fluxcd.io'
@@ -45,6 +45,10 @@ const FIRST = [
   ['PodDisruptionBudget'],
 ].flat()
 const LAST = ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']
+/** By these a person asks for something, or shields an object. Flux would leave them for an interval. */
+const SPARED = [`${GROUP}/prune`, 'reconcile.fluxcd.io/', 'lading.dev/']
+/** Where `kubectl rollout restart` writes. */
+const RESTART = ['spec.template.metadata.annotations']
 
 export function labelsFor({ namespace, name }: Owner): Labels {
   return { [NAME]: name, [NAMESPACE]: namespace }
@@ -81,7 +85,8 @@ export function hintsOf(object: KubeObject): Hints {
     createOnly: says('ssa', 'ifnotpresent'),
     // Taking the labels off is a way to keep an object, as it is in Flux.
     unowned: isIgnored || says('prune', 'disabled') || !ownerOf(object),
-    undoesAdditions: !merges,
+    undoesAdditions: merges ? undefined : { except: SPARED },
+    healsLater: fluxKindOf(object) ? ['spec.suspend'] : RESTART,
     expires: groupKindOf(object) === 'batch/Job' && dig(object, 'spec', 'ttlSecondsAfterFinished') != null,
     declaresDelivery: isFluxDelivery(object),
     options: { ...(says('force', 'enabled') && { force: true }), ...(merges && { takeOverFields: false }) },

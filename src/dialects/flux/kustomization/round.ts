@@ -14,12 +14,15 @@ export class Round {
   refreshes = false
   /** When the work that has yet to be concluded began. */
   busySince: number | undefined
+  /** Set until it has an outcome: what failed before this time, or was left for later, is to be tried again. */
+  againSince: number | undefined
   /** The token for which its dependencies were last found ready. */
   clearedFor: string | undefined
   /** The operation and the warnings that there have been events about. */
   told: { operation?: string; warnings: string[] } = { warnings: [] }
   readonly #wake: () => void
   #cause: string | undefined
+  #token: string | undefined
   #isDue = false
   #isWaiting = false
   #lacks = false
@@ -36,9 +39,16 @@ export class Round {
     // A dependency may have changed what it reads.
     if (cause === this.#cause && !this.#isDue && !this.#isWaiting) return
     this.refreshes ||= this.#isDue || (isRequested && cause !== this.#cause)
+    if (this.#isDue) this.againSince = now
     this.#cause = cause
     this.#isDue = false
     this.startedAt = now
+  }
+
+  /** Once its artifact is known, which the status of its source may trail. */
+  aim(token: string | undefined, now: number): void {
+    if (token !== this.#token) this.againSince = now
+    this.#token = token
   }
 
   /** Notes whether a Secret or a ConfigMap that this pass reads is to be had. */
@@ -56,6 +66,7 @@ export class Round {
     this.#isWaiting = waits
     this.#lackingSince = lacks ? (this.#lackingSince ?? now) : undefined
     if (verdict?.status !== 'Unknown') this.busySince = undefined
+    if (verdict?.status !== 'Unknown' && !waits) this.againSince = undefined
 
     const { soonest, latest } = LOOK_AGAIN_MS
     const lookMs = lacks
