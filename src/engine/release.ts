@@ -23,7 +23,7 @@ export async function driveRelease(
   release: Release,
   pass: Pass,
 ): Promise<DeletionStage | number | undefined> {
-  const { state, assignment, log } = pass
+  const { state, assignment } = pass
   const { delivery, record } = pass.context
   const { deletion, schedule } = delivery
   const kept = lasting.get(state) ?? {
@@ -57,8 +57,6 @@ export async function driveRelease(
   if (!deletion?.held) await record.save()
   if (standing.state === 'again') return Date.now()
 
-  for (const { action, ...result } of kept.news)
-    log.info({ delivery: delivery.id, action, ...('chart' in result && result) }, 'helm ended')
   if (progress.causes.length === 0) state.causes.narrowTo([])
   await report(standing.state, progress, context, pass)
   if (deletion && standing.state === 'done') return 'objects'
@@ -84,6 +82,7 @@ function contextFor(
     storage,
     signal,
     announce,
+    log: pass.log,
     memory: (record.release ??= newMemory(release)),
     publish: (wanted) => delivery.deletion ?? pass.publish(wanted),
     isOutdated: () => assignment.isOutdated?.() ?? false,
@@ -120,7 +119,7 @@ async function report(
       ...holds.map(([id, { reason }]) => `${describeId(id)} would be deleted, but ${reason}`),
     ]),
   ]
-  const told = state === 'running' ? [] : [...news]
+  const told = [...news]
   await pass.assignment.report({
     ...toReport({ objects: [], revisions: [] }, found, context),
     held: holds.map(([id]) => id),

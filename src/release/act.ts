@@ -20,6 +20,8 @@ import { causesAmong, Interrupted, noneIfUnknown, Obstructed, sufferersAmong, wa
 
 /** Each Helm holds its memory for as long as it waits. */
 const inTurn = pLimit(16)
+/** An API that is always down must not excuse a broken chart for ever. */
+const MOST_EXCUSED = 6
 const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 /** `content` is the fingerprint of what it stores. Undefined if it has yet to run, and needs another pass. Throws Held. */
@@ -44,6 +46,7 @@ export async function act(
     const staged = await stage(step, base, oversight, context)
     if (!staged) return undefined
     await context.announce([])
+    context.log.info({ delivery: context.delivery.id, action: step.action }, 'helm started')
     const route = {
       ...context,
       place: memory.place,
@@ -110,8 +113,8 @@ async function explain(
   const said = reason === ENDED ? exit.complaint : reason.message
   if (said === undefined) return {}
   const show = (text: string): string => fitToShow(text, context.release, oversight.objects)
-  const interrupted =
-    reason instanceof Interrupted || isTransient(reason) || (reason === ENDED && exit.wasDisturbed)
+  const isExcused = reason === ENDED && exit.wasDisturbed && context.memory.tries.setbacks < MOST_EXCUSED
+  const interrupted = reason instanceof Interrupted || isTransient(reason) || isExcused
   if (interrupted) return { failure: show(said), interrupted }
 
   const { refs } = oversight.awaited()

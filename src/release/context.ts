@@ -4,6 +4,7 @@ import type { KubeObject } from '../manifest/object.ts'
 import type { Wanted } from '../plan/desired.ts'
 import type { ArchivedFile } from '../render/helm/archive.ts'
 import type { SyncContext } from '../sync/context.ts'
+import type { Log } from '../system/log.ts'
 import type { Storage } from './storage.ts'
 
 /** What driving one release needs, for one pass. */
@@ -19,6 +20,7 @@ export interface ReleaseContext extends SyncContext {
   causesOf: (subjects: KubeObject[], insist: boolean) => Promise<Cause[]>
   /** Shows that Helm is at work, and what is in its way. */
   announce: (causes: Cause[]) => Promise<void>
+  log: Log
   isOutdated: () => boolean
   /** Lading is stopping. */
   signal: AbortSignal

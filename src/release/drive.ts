@@ -224,4 +224,5 @@ async function conclude(
   if (action === 'rollback' || action === 'uninstall')
     memory.undone = isReinstall && !result.failure ? undefined : result
   progress.news.push(result)
+  context.log.info({ delivery: context.delivery.id, ...result }, 'helm ended')
 }

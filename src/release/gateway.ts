@@ -9,7 +9,7 @@ import { pipeline } from 'node:stream/promises'
 import { Failure } from '../delivery/failure.ts'
 import type { Place } from '../delivery/release.ts'
 import type { DeleteOptions } from '../kube/client.ts'
-import { ApiError } from '../kube/errors.ts'
+import { ApiError, hasStatus } from '../kube/errors.ts'
 import { parseJson } from '../kube/json.ts'
 import type { ApiRequest } from '../kube/requests.ts'
 import type { ClusterView } from '../kube/view.ts'
@@ -92,8 +92,7 @@ export class Gateway {
     } catch (error) {
       if (response.headersSent || request.socket.destroyed) return void response.destroy()
       if (!(error instanceof Failure)) throw error
-      this.wasDisturbed ||=
-        isTransient(error) && !(error instanceof ApiError && error.reason === 'AlreadyExists')
+      this.wasDisturbed ||= isTransient(error) && !hasStatus(error, 409)
       const { status: code = 502, reason, subject: name, causes } = error instanceof ApiError ? error : {}
       const { message } = error
       reply(response, code, {

@@ -4,7 +4,7 @@ import type { PostRendering } from '../../../delivery/recipe.ts'
 import type { Change, Place, Release, Rollout } from '../../../delivery/release.ts'
 import { parseDuration } from '../../../manifest/duration.ts'
 import { mapsAt, numberAt, sameJson, textAt } from '../../../manifest/json.ts'
-import type { KubeObject } from '../../../manifest/object.ts'
+import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import { isReady } from '../conditions.ts'
 import { REQUESTED_AT } from '../kinds.ts'
 import type { FluxOptions } from '../options.ts'
@@ -88,30 +88,24 @@ export function requestsOf({ metadata: { annotations = {} } }: KubeObject): Rele
   return { retry, force: along('forceAt'), reset: along('resetAt') }
 }
 
-/** As Flux computes them, over Go's JSON. */
+/** As Flux computes them, over Go's JSON: a structure leaves out its empty fields, and a map is sorted. */
 export function postRenderingDigests({
   postRenderers,
   commonMetadata,
 }: Spec): Record<string, string | undefined> {
-  const sorted = (map: object = {}): object =>
-    Object.fromEntries(Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1)))
-  const digest = (value: object | undefined): string | undefined => {
-    if (!value) return undefined
-    const isEmpty = (key: string, field: object): boolean =>
-      /^(?:labels|annotations|patches|images)$/.test(key) && Object.keys(field).length === 0
-    const json = JSON.stringify(value, (key, field: object | undefined) =>
-      field && !isEmpty(key, field) ? field : undefined,
-    )
-    return `sha256:${sha256(`${json.replace(/[<>&]/g, (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`)}\n`)}`
-  }
+  const sorted = (map: Labels = {}): Labels | undefined =>
+    Object.keys(map).length > 0
+      ? Object.fromEntries(Object.entries(map).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : undefined
+  const withoutEmpty = (key: string, field: unknown): unknown =>
+    field === '' || (key !== '' && sameJson(field, [])) ? undefined : field
+  const digest = (json: string): string =>
+    `sha256:${sha256(`${json.replace(/[<>&]/g, (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`)}\n`)}`
+  const { annotations, labels } = commonMetadata ?? {}
   return {
-    observedPostRenderersDigest: digest(postRenderers),
-    observedCommonMetadataDigest: digest(
-      commonMetadata && {
-        annotations: sorted(commonMetadata.annotations),
-        labels: sorted(commonMetadata.labels),
-      },
-    ),
+    observedPostRenderersDigest: postRenderers && digest(JSON.stringify(postRenderers, withoutEmpty)),
+    observedCommonMetadataDigest:
+      commonMetadata && digest(JSON.stringify({ annotations: sorted(annotations), labels: sorted(labels) })),
   }
 }
 

@@ -89,7 +89,12 @@ function readinessOf(
     }
   if (state === 'waiting') return failed(DEPENDENCY_NOT_READY, delivery.hold ?? '')
   if (state === 'held') return failed(HELD, `${about('held').join('; ')}. ${howToAnswer('hr')}`)
-  if (state === 'running') {
+  // It stays failed while that is being undone.
+  const isUndoing =
+    (running === 'rollback' || running === 'uninstall') &&
+    (released?.failure ?? tested?.failure) &&
+    !delivery.deletion
+  if (state === 'running' && !isUndoing) {
     const doing = `Running '${running}' action with timeout of ${showDuration(delivery.helmRelease?.[running]?.timeoutMs ?? 0)}`
     return { status: 'Unknown', reason: 'Progressing', message: [doing, ...about('cause')].join('. ') }
   }
