@@ -32,6 +32,21 @@ export interface SyncOptions {
   prunePropagation: 'Foreground' | 'Background' | 'Orphan'
 }
 
+export const DEFAULT_OPTIONS: SyncOptions = {
+  createNamespace: false,
+  allowMissingKind: false,
+  failOnShared: false,
+  validate: true,
+  replace: false,
+  force: false,
+  takeOverFields: true,
+  respectIgnored: false,
+  onPrune: 'delete',
+  onCascade: 'delete',
+  pruneLast: false,
+  prunePropagation: 'Foreground',
+}
+
 export interface Selector {
   group: string
   kind: string

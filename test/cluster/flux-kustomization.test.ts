@@ -468,10 +468,8 @@ describe.concurrent('deleting', () => {
       'one/a.yaml': yaml(configMap('a'), configMap('b')),
       'two/c.yaml': yaml(configMap('c')),
     })
-    await Promise.all([
-      (await ks.create({ path: 'one' })).applied(),
-      (await ks.sibling('two').create({ path: 'two' })).applied(),
-    ])
+    await Promise.all([ks.create({ path: 'one' }), ks.sibling('two').create({ path: 'two' })])
+    await Promise.all([ks.applied(), ks.sibling('two').applied()])
     const { uid } = (await ks.get('ConfigMap', 'b')).metadata
     await ks.commit({ 'one/a.yaml': yaml(configMap('a')), 'two/b.yaml': 'kind: [' })
     await ks.applied('. pruning is waiting for Kustomization \\S+/two')

@@ -1,19 +1,6 @@
 import type { SyncOptions } from '../../delivery/operation.ts'
 
-export const DEFAULT_OPTIONS: SyncOptions = {
-  createNamespace: false,
-  allowMissingKind: false,
-  failOnShared: false,
-  validate: true,
-  replace: false,
-  force: false,
-  takeOverFields: true,
-  respectIgnored: false,
-  onPrune: 'delete',
-  onCascade: 'delete',
-  pruneLast: false,
-  prunePropagation: 'Foreground',
-}
+export { DEFAULT_OPTIONS } from '../../delivery/operation.ts'
 
 function toggle(name: string, field: keyof SyncOptions): [string, Partial<SyncOptions>][] {
   return [true, false].map((value) => [`${name}=${value}`, { [field]: value }])

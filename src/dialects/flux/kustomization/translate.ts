@@ -1,7 +1,7 @@
 // A Kustomization as a Delivery.
 import type { Delivery, Input } from '../../../delivery/delivery.ts'
 import { Failure, sourceError } from '../../../delivery/failure.ts'
-import type { SyncOptions } from '../../../delivery/operation.ts'
+import { DEFAULT_OPTIONS, type SyncOptions } from '../../../delivery/operation.ts'
 import type { Awaited } from '../../../delivery/readiness.ts'
 import type { ArtifactSource } from '../../../delivery/source.ts'
 import { parseDuration } from '../../../manifest/duration.ts'
@@ -42,16 +42,7 @@ type Gathered = Omit<Translation, 'delivery'> & { build?: BuildRules }
 export const GRACE = 'lading.dev/grace'
 const NO_RETRY = { limit: 0, firstMs: 0, factor: 1, longestMs: 0 }
 const OPTIONS: SyncOptions = {
-  createNamespace: false,
-  allowMissingKind: false,
-  failOnShared: false,
-  validate: true,
-  replace: false,
-  force: false,
-  takeOverFields: true,
-  respectIgnored: true,
-  onPrune: 'delete',
-  onCascade: 'delete',
+  ...DEFAULT_OPTIONS,
   rehearse: true,
   pruneLast: true,
   prunePropagation: 'Background',
