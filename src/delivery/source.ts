@@ -29,6 +29,8 @@ export interface HelmSource {
   chart: string
   /** A version or a range. */
   revision: string
+  /** In a registry too, `1.2` is a range and `1.2.3` also finds `v1.2.3`. */
+  isRange?: boolean
   /** Sends the repository's login to wherever its index points, even another host. */
   passCredentials?: boolean
   /**

@@ -330,6 +330,18 @@ describe('signatures', () => {
     })
   })
 
+  test('a revoked key is refused', async () => {
+    const { config } = await pgpSigner('revoked')
+    const repo = await createRepo({ a: 'x' })
+    await repo.git(...config, 'commit', '--allow-empty', '-S', '-m', 'Before')
+    const fingerprint = /^fpr:+(\w+)/m.exec(await gpg('--with-colons', '--list-keys', 'revoked'))[1]
+    const file = join(home, 'openpgp-revocs.d', `${fingerprint}.rev`)
+    await writeFile(file, (await readFile(file, 'utf8')).replace(':-----BEGIN', '-----BEGIN'))
+    await gpg('--import', file)
+    const keys = secret('access', { key: await gpg('--armor', '--export', 'revoked') })
+    expect(await refusal(git(repo.url, { verify: { secretRef } }), keys)).toContain('has been revoked')
+  })
+
   test('an expired key, no key and no Secret all fail closed', async () => {
     const { config, keys } = await pgpSigner('expired', '--faked-system-time', '20200101T000000!')
     const repo = await createRepo({ a: 'x' })

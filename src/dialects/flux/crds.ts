@@ -2,6 +2,7 @@ import type { Resource } from '../../kube/resources.ts'
 import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
 import { groupOf, type KubeObject, versionOf } from '../../manifest/object.ts'
 import { toOpenApi } from '../decode.ts'
+import { hasPlainStatus } from './kinds.ts'
 import { specFor } from './specs.ts'
 
 const SHORT_NAMES: Record<string, string[]> = {
@@ -23,7 +24,11 @@ export function crdOf(resource: Resource): KubeObject {
     type: 'string',
     jsonPath: `.status.conditions[?(@.type=="Ready")].${field}`,
   })
-  const status = { type: 'object', ...ANYTHING, default: { observedGeneration: -1 } }
+  const status = {
+    type: 'object',
+    ...ANYTHING,
+    default: hasPlainStatus(resource) ? undefined : { observedGeneration: -1 },
+  }
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',

@@ -44,6 +44,11 @@ export function finalizerOf({ kind }: KindRef): string {
   return kind === ARTIFACT_GENERATORS.kind ? GENERATOR_FINALIZER : FINALIZER
 }
 
+/** Flux gives these no `status.observedGeneration`, and none of the conditions that its own sources have. */
+export function hasPlainStatus({ kind }: KindRef): boolean {
+  return kind === EXTERNAL_ARTIFACTS.kind || kind === ARTIFACT_GENERATORS.kind
+}
+
 /** Whatever its version. */
 export function fluxKindOf(kind: KindRef): Resource | undefined {
   return FLUX_KINDS.find((known) => groupKindOf(known) === groupKindOf(kind))

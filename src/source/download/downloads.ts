@@ -60,7 +60,7 @@ export class Downloads {
         throw sourceError(`${JSON.stringify(chart)} is not a chart's name.`)
       const url = folderOf(repository.url)
       url.pathname += chart
-      return this.#registry({ ...repository, url }).chart(revision, since, { cosignKeys })
+      return this.#registry({ ...repository, url }).chart(revision, since, source)
     }
     if (cosignKeys)
       throw new Unverified(

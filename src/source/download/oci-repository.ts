@@ -1,12 +1,12 @@
 import { RE2JS } from 're2js'
 import { sourceError } from '../../delivery/failure.ts'
-import type { OciSource, Snapshot, Tree } from '../../delivery/source.ts'
+import type { HelmSource, OciSource, Snapshot, Tree } from '../../delivery/source.ts'
 import { HttpError } from '../../oci/answer.ts'
 import type { Target } from '../../oci/credentials.ts'
 import type { Manifest } from '../../oci/manifest.ts'
 import { RegistryClient } from '../../oci/registry.ts'
 import { accessKey, recall, whileUsed } from '../remembered.ts'
-import { highestMatch, isRange, isWholeVersion, parseRange, parseVersion } from '../semver.ts'
+import { highestMatch, isRange, isWholeVersion, parseRange } from '../semver.ts'
 import { SharedWork } from '../shared-work.ts'
 import { checkCosign } from '../signatures/cosign.ts'
 import { Proofs } from '../signatures/proofs.ts'
@@ -50,9 +50,13 @@ export class OciRepository {
   async chart(
     revision: string,
     since: number,
-    { digest, cosignKeys }: { digest?: string; cosignKeys?: string[] },
+    {
+      digest,
+      cosignKeys,
+      isRange: mayChoose,
+    }: Pick<HelmSource, 'cosignKeys' | 'isRange'> & { digest?: string },
   ): Promise<Snapshot> {
-    const resolved = await this.#resolve(isUnset(revision) ? '*' : revision, 'version', since)
+    const resolved = await this.#resolve(isUnset(revision) ? '*' : revision, 'version', since, mayChoose)
     const subject = this.#client.describe(resolved.name)
     const { layer, form } = contentLayer(resolved.manifest, subject)
     if (form !== 'chart')
@@ -84,7 +88,12 @@ export class OciRepository {
     )
   }
 
-  async #resolve(revision: string, kind: 'tag' | 'version', since: number): Promise<Resolved> {
+  async #resolve(
+    revision: string,
+    kind: 'tag' | 'version',
+    since: number,
+    mayChoose = false,
+  ): Promise<Resolved> {
     const literal = await this.#manifest(revision, since)
     if (literal) return { name: kind === 'version' ? asVersion(revision) : revision, manifest: literal }
 
@@ -99,9 +108,7 @@ export class OciRepository {
       throw isRange(revision) ? error : sourceError(missing, error)
     })
     const versions = tags.map(asVersion).filter((version) => kind === 'tag' || isWholeVersion(version))
-    // To Helm, `1.2` is a range, and `1.2.3` also finds `v1.2.3`.
-    const mayChoose = isRange(revision) || (kind === 'version' && parseVersion(revision))
-    const name = mayChoose ? highestMatch(revision, versions) : undefined
+    const name = isRange(revision) || mayChoose ? highestMatch(revision, versions) : undefined
     if (!name) throw sourceError(`${missing} ${whatExists(kind === 'tag' ? tags : versions)}`)
     const manifest = await this.#manifest(name, since)
     if (!manifest)

@@ -13,6 +13,7 @@ import {
   snapshotOf,
 } from './fetching.ts'
 import { generate } from './generator/generate.ts'
+import { underStoredRevision } from './generator/takeover.ts'
 import { generatorRef } from './upstream.ts'
 
 /** Another controller writes its status, and serves its content. */
@@ -27,7 +28,7 @@ export function fetchExternal(object: KubeObject, fetching: Fetching): Promise<F
     const outputs = await generate(existing(ref, fetching.lookup), fetching.lookup)
     const output = outputs.find(({ object: { metadata } }) => metadata.name === object.metadata.name)
     if (!output) throw new Failure(`the ArtifactGenerator ${ref.name} makes no artifact of this name`)
-    return output.build()
+    return underStoredRevision(object, await output.build())
   })
 }
 

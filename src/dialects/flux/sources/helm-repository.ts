@@ -52,6 +52,6 @@ export async function askRepository(
     throw new SourceFailure(message, { ...fetchFailed('URLInvalid'), isStalled: true })
   }
   const credentials = await helmCredentials(object, spec, fetching.lookup)
-  const source: HelmSource = { type: 'helm', url, passCredentials, ...wanted }
+  const source: HelmSource = { type: 'helm', url, passCredentials, isRange: true, ...wanted }
   return snapshotOf(source, (asked) => (asked === url ? credentials : {}), fetching, spec.timeout)
 }

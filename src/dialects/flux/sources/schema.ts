@@ -63,7 +63,7 @@ export const HelmRepositorySpec = z.object({
   accessFrom: z
     .object({ namespaceSelectors: z.array(z.object({ matchLabels: Labels.optional() })) })
     .optional(),
-  type: z.enum(['default', 'oci']).optional(),
+  type: z.enum(['default', 'oci']).default('default'),
   provider: CloudProvider,
 })
 

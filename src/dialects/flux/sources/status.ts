@@ -3,7 +3,7 @@ import type { EventText } from '../../../kube/events.ts'
 import { dig, isMap, type JsonMap, mapsAt, sameJson, textAt } from '../../../manifest/json.ts'
 import { type KubeObject, timestamp } from '../../../manifest/object.ts'
 import { type Condition, conditionOf, toConditions } from '../conditions.ts'
-import { REQUESTED_AT } from '../kinds.ts'
+import { hasPlainStatus, REQUESTED_AT } from '../kinds.ts'
 import type { Fetched, SourceFailure } from './fetching.ts'
 
 /** Lading's artifacts never leave the process, so their URL only names them. */
@@ -30,8 +30,7 @@ export function isStored(object: KubeObject, { source, observed = {} }: Fetched)
 export function readyStatus(object: KubeObject, fetched: Fetched, now: number): JsonMap {
   const success = successOf(fetched)
   const conditions: Condition[] = [{ type: 'Ready', status: 'True', ...success }]
-  if (object.kind !== 'ExternalArtifact')
-    conditions.push({ type: 'ArtifactInStorage', status: 'True', ...success })
+  if (!hasPlainStatus(object)) conditions.push({ type: 'ArtifactInStorage', status: 'True', ...success })
   if (fetched.verified)
     conditions.push({
       type: 'SourceVerified',
@@ -57,8 +56,7 @@ export function failedStatus(object: KubeObject, { message, trouble }: SourceFai
       ? { type: 'Stalled', status: 'True', reason, message }
       : { type: 'Reconciling', status: 'True', reason: 'ProgressingWithRetry', message: 'trying again' },
   ]
-  // Flux gives an ExternalArtifact and its generator no conditions of that sort.
-  if (condition && !object.kind.includes('Artifact'))
+  if (condition && !hasPlainStatus(object))
     conditions.push({
       type: condition,
       status: condition === 'SourceVerified' ? 'False' : 'True',
@@ -84,12 +82,14 @@ export function fetchingStatus(object: KubeObject, now: number): JsonMap {
 
 /** What any outcome says of the spec and the request that it answers. */
 export function handled(object: KubeObject, isSettled: boolean): JsonMap {
+  const generation = isSettled
+    ? object.metadata.generation
+    : (dig(object, 'status', 'observedGeneration') ?? -1)
+  const request =
+    object.metadata.annotations?.[REQUESTED_AT] ?? textAt(object, 'status', 'lastHandledReconcileAt')
   return {
-    observedGeneration: isSettled
-      ? object.metadata.generation
-      : (dig(object, 'status', 'observedGeneration') ?? -1),
-    lastHandledReconcileAt:
-      object.metadata.annotations?.[REQUESTED_AT] ?? textAt(object, 'status', 'lastHandledReconcileAt'),
+    observedGeneration: hasPlainStatus(object) ? undefined : generation,
+    lastHandledReconcileAt: object.kind === 'ExternalArtifact' ? undefined : request,
   }
 }
 

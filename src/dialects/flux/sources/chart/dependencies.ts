@@ -70,6 +70,6 @@ async function remote(
   const wanted = { chart: name, revision: version }
   const { tree } = await (declared
     ? askRepository(declared, wanted, fetching)
-    : snapshotOf({ type: 'helm', url: repository, ...wanted }, () => ({}), fetching))
+    : snapshotOf({ type: 'helm', url: repository, isRange: true, ...wanted }, () => ({}), fetching))
   return filesOfChart(tree)
 }

@@ -85,9 +85,14 @@ function matchesByLevel(tree: Tree, pattern: string): string[] {
 }
 
 function matchesAtAnyDepth(tree: Tree, pattern: string): string[] {
-  const below = (folder: string): string[] =>
-    tree.list(folder).flatMap((name) => [treePath(folder, name), ...below(treePath(folder, name))])
-  return below(fixedPart(pattern)).filter((path) => matchesPath(pattern, path))
+  return pathsBelow(tree, fixedPart(pattern)).filter((path) => matchesPath(pattern, path))
+}
+
+/** Of files and folders. */
+export function pathsBelow(tree: Tree, folder: string): string[] {
+  return tree
+    .list(folder)
+    .flatMap((name) => [treePath(folder, name), ...pathsBelow(tree, treePath(folder, name))])
 }
 
 /** A pattern may be written from the source's root, or from the folder that is copied, or as a name alone. */

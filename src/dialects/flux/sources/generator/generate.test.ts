@@ -4,6 +4,7 @@ import { memoryTree } from '../../../../../test/support/memory-tree.ts'
 import { pack } from '../../../../render/helm/pack.ts'
 import { DEFAULT_OPTIONS } from '../../options.ts'
 import { generate } from './generate.ts'
+import { underStoredRevision } from './takeover.ts'
 
 const FILES = {
   'top.yaml': 'a: {b: 1, list: [1]}',
@@ -133,4 +134,21 @@ describe('pathPattern', () => {
   ])('refuses what cannot name objects (%#)', async (spec, files, message) => {
     await expect(outputs(spec, { ...FILES, ...files })).rejects.toThrow(message)
   })
+})
+
+test('an artifact keeps the revision that Flux gave it, until its files change', async () => {
+  const fetched = await built([step('apps/Web/envs/prod/**', '')])
+  const revisionAfter = async (artifact) => {
+    const object = {
+      metadata: { name: 'out' },
+      status: { artifact: { revision: 'latest@sha256:flux', ...artifact } },
+    }
+    return (await underStoredRevision(object, fetched)).source.revision
+  }
+  expect(await revisionAfter({ path: 'externalartifact/team/out/4165536825.tar.gz' })).toBe(
+    'latest@sha256:flux',
+  )
+  expect(await revisionAfter({ digest: fetched.source.digest })).toBe('latest@sha256:flux')
+  expect(await revisionAfter({ path: 'externalartifact/team/out/1.tar.gz' })).toBe(fetched.source.revision)
+  expect(await revisionAfter({ digest: 'sha256:other' })).toBe(fetched.source.revision)
 })

@@ -23,9 +23,16 @@ export interface Generated {
 export const GENERATOR_LABEL = 'source.extensions.fluxcd.io/generator'
 const ORIGIN_REVISION = 'org.opencontainers.image.revision'
 
+/** Each of a generator's artifacts asks for the whole list, which may be a thousand long. */
+const planned = new WeakMap<
+  KubeObject,
+  { spec: ArtifactGeneratorSpec; inputs: Artifact[]; outputs: Generated[] }
+>()
+
 export async function generate(generator: KubeObject, lookup: Lookup): Promise<Generated[]> {
-  const spec = specOf(ArtifactGeneratorSpec, generator)
-  checkAliases(spec)
+  const last = planned.get(generator)
+  const spec = last?.spec ?? specOf(ArtifactGeneratorSpec, generator)
+  if (!last) checkAliases(spec)
   refuseLoop(generator, lookup)
   const inputs = new Map(
     await failingAs({ reason: 'SourceFetchFailed' }, () =>
@@ -34,15 +41,22 @@ export async function generate(generator: KubeObject, lookup: Lookup): Promise<G
       ),
     ),
   )
+  const current = [...inputs.values()]
+  const isSame = ({ tree, source }: Artifact, index: number): boolean =>
+    tree === last?.inputs[index]?.tree && source.revision === last.inputs[index].source.revision
+  if (last && current.every(isSame)) return last.outputs
+
   const inputOf = (alias: string): Artifact => {
     const input = inputs.get(alias)
     if (!input) throw new Error(`the alias ${alias} was not checked`)
     return input
   }
-  return planOutputs(spec, (alias) => inputOf(alias).tree).map((output) => {
+  const outputs = planOutputs(spec, (alias) => inputOf(alias).tree).map((output) => {
     const object = externalArtifact(generator, spec, output)
     return { object, build: () => build(object, output, inputOf) }
   })
+  planned.set(generator, { spec, inputs: current, outputs })
+  return outputs
 }
 
 async function inputFrom(

@@ -1,5 +1,5 @@
 // One pass over an ArtifactGenerator. It makes and removes ExternalArtifacts, and their own passes fill them.
-import { hasStatus } from '../../../../kube/errors.ts'
+import { Failure } from '../../../../delivery/failure.ts'
 import type { EventText } from '../../../../kube/events.ts'
 import { digestOf, type JsonMap, mapsAt, sameJson, textAt } from '../../../../manifest/json.ts'
 import { describe, idOf, type KubeObject, refOf } from '../../../../manifest/object.ts'
@@ -7,7 +7,7 @@ import { conditionOf, toConditions } from '../../conditions.ts'
 import type { FluxContext } from '../../context.ts'
 import { EXTERNAL_ARTIFACTS } from '../../kinds.ts'
 import type { Lookup } from '../../lookup.ts'
-import { type Fetched, type Fetching, SourceFailure } from '../fetching.ts'
+import { failingAs, type Fetched, type Fetching, SourceFailure } from '../fetching.ts'
 import type { Holding } from '../holding.ts'
 import { announce, attempt, isSuspended, reportFailure } from '../pass.ts'
 import { handled } from '../status.ts'
@@ -36,7 +36,9 @@ export async function generatorPass(
   }
   if (!(await writer.hold(generator)) || isSuspended(generator, lookup)) return undefined
 
-  const built = await attempt(publish(generator, lookup, context))
+  const built = await attempt(
+    failingAs({ reason: 'ReconciliationFailed' }, () => publish(generator, lookup, context)),
+  )
   if (built instanceof SourceFailure) {
     await reportFailure(generator, built, context)
     return built.trouble.isStalled ? undefined : schedule.next(generator, true, Date.now())
@@ -69,27 +71,20 @@ async function publish(generator: KubeObject, lookup: Lookup, context: FluxConte
     const live = lookup.find(refOf(object))
     if (live && generatorRef(live)?.name !== generator.metadata.name) {
       const message = `${describe(live)} exists, and is not this generator's. Rename the artifact, or delete that one.`
-      throw new SourceFailure(message, { reason: 'ReconciliationFailed' })
+      throw new Failure(message)
     }
     return live && isCurrent(live, object) && isObserved(generator) ? [] : [object]
   })
-  for (const object of changes) context.objects.absorb(await apply(object, context))
+  for (const object of changes)
+    context.objects.absorb(
+      await context.client.apply(EXTERNAL_ARTIFACTS, object, { fieldManager: FIELD_MANAGER }),
+    )
   await removeAllBut(
     built.map(({ object }) => idOf(object)),
     generator,
     context,
   )
   return built
-}
-
-async function apply(object: KubeObject, { client }: FluxContext): Promise<KubeObject> {
-  try {
-    return await client.apply(EXTERNAL_ARTIFACTS, object, { fieldManager: FIELD_MANAGER })
-  } catch (error) {
-    if (![400, 403, 422].some((status) => hasStatus(error, status))) throw error
-    const message = `${describe(object)} was refused: ${(error as Error).message}`
-    throw new SourceFailure(message, { reason: 'ReconciliationFailed' }, error)
-  }
 }
 
 /** Only those that bear this generator's UID. */
