@@ -51,5 +51,7 @@ export interface Declared extends Readiness {
   removal: { deletes: boolean; because: string }
   /** Others may refer to its objects, so it is rendered even where it has not changed. */
   lends: boolean
+  /** It is invalid only because its source could not be fetched. */
+  isUnfetched?: boolean
   warnings: string[]
 }

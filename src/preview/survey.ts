@@ -1,6 +1,6 @@
 // Finds every application that some resources lead to, through apps of apps.
 import { posix, resolve } from 'node:path'
-import { Failure } from '../delivery/failure.ts'
+import { Failure, sourceError } from '../delivery/failure.ts'
 import type { Prepared, Workshop } from '../engine/prepare.ts'
 import { digestOf } from '../manifest/json.ts'
 import type { Manifest } from '../manifest/manifests.ts'
@@ -130,6 +130,7 @@ async function childrenOf(
   { studio, workshop, renderAll }: Surveyor,
 ): Promise<Sighting[]> {
   try {
+    if (parent.isUnfetched) throw sourceError(parent.delivery.invalid ?? '')
     const draft = await studio.draft(parent.delivery, workshop)
     parent.draft = draft
     if (!renderAll && !parent.lends && !(await draft.mayLeadOn())) return []

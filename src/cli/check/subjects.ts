@@ -91,7 +91,7 @@ async function addDelivery(
     subjects.unchecked.push(unchecked(check, app, reason))
     return []
   }
-  for (const { check, reason } of doubts) doubt(check, reason)
+  for (const { check, reason } of doubts) if (reason !== delivery.invalid) doubt(check, reason)
   if (delivery.invalid) return doubt('the objects', delivery.invalid)
   if (revision && delivery.inputs.some(({ source }) => source.type === 'artifact'))
     return doubt(

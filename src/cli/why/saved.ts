@@ -1,7 +1,7 @@
 // `why --from`: the same diagnosis, from files.
 import { Failure } from '../../delivery/failure.ts'
 import { diagnose, everythingIn } from '../../diagnose/diagnose.ts'
-import { latestTimeIn, podsLeftOut } from '../../diagnose/saved.ts'
+import { eventsLeftOut, latestTimeIn, podsLeftOut } from '../../diagnose/saved.ts'
 import { logKey, Scene } from '../../diagnose/scene.ts'
 import { causesInStatus } from '../../dialects/argocd/causes.ts'
 import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
@@ -38,7 +38,8 @@ export async function diagnoseSaved(name: string | undefined, flags: SavedFlags)
   const causes = [...apps.flatMap(causesInStatus), ...diagnose(scene, subjects).causes]
   return {
     causes,
-    unchecked: causes.length > 0 ? [] : podsLeftOut(subjects, scene),
+    unchecked:
+      causes.length > 0 ? [] : [...podsLeftOut(subjects, scene), ...eventsLeftOut(subjects, objects, scene)],
     unexplained: unexplainedBy(causes, unhealthyAmong(subjects)),
   }
 }

@@ -2,7 +2,7 @@
 import { messageOf, sourceError } from '../../delivery/failure.ts'
 import type { Dialect, Wake } from '../../engine/dialect.ts'
 import type { Workshop } from '../../engine/prepare.ts'
-import { hasStatus } from '../../kube/errors.ts'
+import { ApiError, hasStatus } from '../../kube/errors.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { refFromId } from '../../manifest/object.ts'
 import { backoff } from '../../system/async.ts'
@@ -107,7 +107,7 @@ export class FluxSupervisor {
       this.#watch = new RivalWatch(client, rivals, log, () => void this.#reconsider())
     }
     const rival = await this.#watch.current()
-    if (rival) await this.#standBy(rival)
+    if (rival) await this.#standBy(rival, 'rival')
     else if (!this.#running) await this.#run()
     this.#failures = 0
   }
@@ -132,17 +132,19 @@ export class FluxSupervisor {
     const advice = hasStatus(error, 403)
       ? ". Lading needs to list and watch Flux's kinds, Deployments and pods in all namespaces"
       : ''
-    await this.#standBy(`${message}${advice}. ${HOW_TO_OPT_OUT}`)
+    await this.#standBy(
+      `${message}${advice}. ${HOW_TO_OPT_OUT}`,
+      error instanceof ApiError ? String(error.status) : message,
+    )
     if (this.#isStopped) return
     this.#retry = setTimeout(() => void this.#reconsider(), backoff(this.#failures++, 1000, LONGEST_RETRY_MS))
   }
 
-  async #standBy(reason: string): Promise<void> {
+  /** Says so once for each `sort` of reason, since racing requests word one obstacle in several ways. */
+  async #standBy(reason: string, sort: string): Promise<void> {
     await this.#halt(reason)
-    // Requests race, so one obstacle comes in several wordings.
-    if (!this.#said || (this.#failures === 0 && reason !== this.#said))
-      this.#given.log.warn({ reason }, NOT_ACTING)
-    this.#said = reason
+    if (sort !== this.#said) this.#given.log.warn({ reason }, NOT_ACTING)
+    this.#said = sort
   }
 
   async #halt(reason: string): Promise<void> {

@@ -69,6 +69,8 @@ export function fluxReader({
     await listed()
     const { access, ...translated } = await translateFrom(library, resource)
     const { invalid } = translated.delivery
+    // The controller may reach a source that cannot be reached from here.
+    const doubts = invalid && translated.isUnfetched ? [{ check: 'the objects', reason: invalid }] : []
     return {
       ...translated,
       home,
@@ -76,8 +78,11 @@ export function fluxReader({
       access: () => access,
       isPaused: dig(resource, 'spec', 'suspend') === true,
       coversChildren: true,
-      doubts: [],
-      unsupportedIn: () => [...gapsOf(resource, 'unsupported'), ...(invalid ? [invalid] : [])],
+      doubts,
+      unsupportedIn: () => [
+        ...gapsOf(resource, 'unsupported'),
+        ...(invalid && doubts.length === 0 ? [invalid] : []),
+      ],
       warningsFor: () =>
         resource.metadata.deletionTimestamp
           ? ['it is being deleted, and Lading would carry on with that']

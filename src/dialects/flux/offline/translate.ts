@@ -21,6 +21,8 @@ export interface Translated extends Readiness {
   delivery: Delivery
   access: ClusterAccess
   warnings: string[]
+  /** It is invalid only because its source could not be fetched. */
+  isUnfetched: boolean
   /** Its source was not found. */
   sourceless?: string
 }
@@ -32,11 +34,12 @@ export async function translateFrom(
 ): Promise<Translated> {
   const object = library.placed(written)
   const lookup = library.visit(origin)
-  const { delivery, reach, warnings } =
+  const { delivery, reach, warnings, obstacle } =
     object.kind === HELM_RELEASES.kind
       ? await translateHelmRelease(object, withOwnChart(object, lookup))
       : { ...(await translateKustomization(object, lookup)), warnings: [] }
-  const [source] = delivery.invalid ? lookup.missed.filter((ref) => fluxKindOf(ref)) : []
+  const migration = migrationFor(object)
+  const [source] = delivery.invalid && !migration ? lookup.missed.filter((ref) => fluxKindOf(ref)) : []
   // What its parent decrypted or substituted into it may come out in its own objects, and so may values from Secrets.
   const secrets = [...secretsOf(object), ...scalarsIn(delivery.helmRelease?.content?.secrets)]
   const mark = (rendered: KubeObject): KubeObject => withSecrets(delivery.rules.mark(rendered), secrets)
@@ -44,11 +47,12 @@ export async function translateFrom(
     id: idOf(object),
     delivery: {
       ...delivery,
-      invalid: migrationFor(object) ?? delivery.invalid,
+      invalid: migration ?? delivery.invalid,
       rules: { ...delivery.rules, mark },
     },
     access: reach?.access ?? {},
     warnings,
+    isUnfetched: obstacle?.reason === 'ArtifactFailed' && !source && !migration,
     sourceless: source && `${source.kind}/${source.name}`,
     lacks: source ? 'its source' : lookup.missed.some((ref) => !fluxKindOf(ref)) ? 'a value' : undefined,
     after: dependenciesOf(object).map(idOf),

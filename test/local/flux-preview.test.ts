@@ -1,0 +1,235 @@
+// `render`, `diff` and `validate` on Flux's resources.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { crdOf } from '../../src/dialects/flux/crds.ts'
+import { FLUX_KINDS } from '../../src/dialects/flux/kinds.ts'
+import { parseManifests } from '../../src/manifest/manifests.ts'
+import { lading } from '../support/command.ts'
+import { corpusPath, noCorpus } from '../support/corpus.ts'
+import { fleetFiles, kustomization, kustomizeFile, shopValues, startChartServers } from '../support/fleet.ts'
+import { flux, fluxObject } from '../support/flux.ts'
+import { createRepo } from '../support/git.ts'
+import { chart, configMap, secret, within, yaml } from '../support/objects.ts'
+import { application, edit, SHOP } from '../support/preview.ts'
+
+/** As `flux bootstrap` writes it: over SSH, with a key that only the cluster has. */
+const BOOTSTRAPPED = { url: 'ssh://git@127.0.0.1:1/team/shop.git', secretRef: { name: 'flux-system' } }
+const HOME = { namespace: 'flux-system' }
+
+async function render(files, ...args) {
+  const { dir } = await createRepo(files)
+  const { stdout, ...rest } = await lading(['render', ...args, '-o', 'json'], { cwd: dir })
+  const items = stdout ? JSON.parse(stdout).items : []
+  const named = (kind, name) => items.filter((item) => item.kind === kind && item.metadata.name === name)
+  return { ...rest, stdout, named }
+}
+
+describe.concurrent('previews', () => {
+  let servers
+  beforeAll(async () => void (servers = await startChartServers()))
+  afterAll(() => servers.close())
+
+  test('render goes from a bootstrapped folder through a generator and Kustomizations into charts', async () => {
+    const files = fleetFiles(servers, BOOTSTRAPPED)
+    const { named, stderr } = await render(files, 'clusters/staging', '--repo', `${BOOTSTRAPPED.url}=.`)
+    expect(stderr).toBe('')
+    expect(named('Issuer', 'public')).toMatchObject([{ spec: { server: 'staging' } }])
+    expect(named('Deployment', 'issuers')).toHaveLength(1)
+    expect(named('Deployment', 'shop')).toMatchObject([
+      {
+        metadata: { namespace: 'shop', labels: { 'helm.toolkit.fluxcd.io/name': 'shop' } },
+        spec: { template: { spec: { containers: [{ image: 'registry.test/shop:2' }] } } },
+      },
+    ])
+  })
+
+  test('diff shows what a change to a patch does to a chart, and what is pruned', async () => {
+    const { dir, git } = await createRepo(fleetFiles(servers, BOOTSTRAPPED))
+    await git('remote', 'add', 'origin', BOOTSTRAPPED.url)
+    await edit(dir, { ...shopValues('3'), 'clusters/staging/infrastructure.yaml': null })
+    const { exitCode, stdout } = await lading(['diff', 'clusters/staging', '--base', 'HEAD', '-o', 'json'], {
+      cwd: dir,
+    })
+    const byName = Object.fromEntries(JSON.parse(stdout).applications.map((each) => [each.name, each]))
+    expect(byName).toMatchObject({
+      shop: {
+        changes: [{ object: 'apps/Deployment/shop/shop', fields: [{ after: 'registry.test/shop:3' }] }],
+      },
+      configs: {
+        status: 'removed',
+        changes: [{ action: 'delete', note: expect.stringMatching(/"prune: true".*DELETES/) }],
+      },
+      issuers: { status: 'removed' },
+    })
+    expect(exitCode).toBe(1)
+  })
+
+  test("a parent's patches reach its grandchildren, with variables that a sibling delivers and without those that none does", async () => {
+    const forReleases = {
+      target: { kind: 'HelmRelease' },
+      patch: yaml(fluxObject('HelmRelease', '_', { values: { size: 'large' } })),
+    }
+    const substituteFrom = [
+      { kind: 'ConfigMap', name: 'settings' },
+      { kind: 'Secret', name: 'plain' },
+      { kind: 'Secret', name: 'vault' },
+    ]
+    const forChildren = {
+      target: { kind: 'Kustomization', name: 'web' },
+      patch: yaml(kustomization('_', { patches: [forReleases], postBuild: { substituteFrom } })),
+    }
+    const release = {
+      chart: { spec: { chart: './chart', sourceRef: { kind: 'GitRepository', name: 'flux-system' } } },
+      values: { host: '${host}', token: '${token}', password: '${password}' },
+      valuesFrom: [{ kind: 'Secret', name: 'more' }],
+    }
+    const { named, stderr, stdout } = await render(
+      {
+        'root/root.yaml': yaml(kustomization('root', { path: 'root', patches: [forChildren] })),
+        'root/children.yaml': yaml(
+          kustomization('web', { path: 'web', dependsOn: [{ name: 'settings' }] }),
+          kustomization('settings', { path: 'settings' }),
+        ),
+        'settings/all.yaml': yaml(
+          configMap('settings', { host: 'shop.test' }, HOME),
+          secret('plain', { password: 'hunter2-hunter2' }, HOME),
+        ),
+        'web/release.yaml': yaml(fluxObject('HelmRelease', 'web', release, HOME)),
+        ...within(
+          'chart',
+          chart('web', {
+            'templates/a.yaml':
+              'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata: {{ toJson .Values }}\n',
+          }),
+        ),
+      },
+      'root',
+      '--repo',
+      'GitRepository/flux-system=.',
+    )
+    expect(named('ConfigMap', 'web')).toMatchObject([
+      { data: { size: 'large', host: 'shop.test', token: '${token}' } },
+    ])
+    expect(stdout).not.toContain('hunter2')
+    expect(stderr).toMatch(/Secret flux-system\/vault is not at hand/)
+    expect(stderr).toMatch(/Secret flux-system\/more/)
+    expect(stderr).not.toMatch(/ConfigMap flux-system\/settings|another spec/)
+  })
+
+  test('each cluster finds its own settings, and an Application may deliver a Kustomization', async () => {
+    const cluster = (name) => ({
+      [`${name}/all.yaml`]: yaml(
+        configMap('settings', { name }, HOME),
+        kustomization('web', {
+          path: 'web',
+          postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] },
+        }),
+      ),
+    })
+    const { named } = await render(
+      {
+        ...cluster('east'),
+        ...cluster('west'),
+        'app.yaml': yaml(
+          application('west'),
+          fluxObject('GitRepository', 'flux-system', { url: SHOP }, HOME),
+        ),
+        'web/a.yaml': yaml(configMap('web', { cluster: '${name}' }, HOME)),
+      },
+      'east',
+      'app.yaml',
+      '--repo',
+      `${SHOP}=.`,
+    )
+    expect(named('ConfigMap', 'web').map(({ data }) => data.cluster)).toEqual(['east', 'west'])
+  })
+
+  test('a source that no file declares, and a retired version, each say what to do', async () => {
+    const old = { ...kustomization('old', {}), apiVersion: 'kustomize.toolkit.fluxcd.io/v1beta2' }
+    const { exitCode, stderr } = await render({ 'a.yaml': yaml(kustomization('web', {}), old) }, 'a.yaml')
+    expect(stderr).toMatch(/Kustomization web .*--repo GitRepository\/flux-system=FOLDER/)
+    expect(stderr).toMatch(/Kustomization old .*no longer served.*flux migrate/)
+    expect(exitCode).toBe(2)
+  })
+})
+
+describe.concurrent('validate', () => {
+  async function validate(files, path = '.') {
+    const { dir } = await createRepo(files)
+    const { exitCode, stdout } = await lading(['validate', path, '-o', 'json'], { cwd: dir })
+    return { exitCode, resources: JSON.parse(stdout).resources }
+  }
+
+  test('it tells mistakes from fragments, variables and what is not supported', async () => {
+    const keyless = { url: 'oci://registry.test/a', verify: { provider: 'cosign' } }
+    const { exitCode, resources } = await validate({
+      ...kustomizeFile({ resources: ['a.yaml'] }),
+      'a.yaml': yaml(
+        kustomization('sound', { path: './${cluster}' }),
+        kustomization('misspelt', { prune: undefined, Prune: true }),
+        kustomization('duration', { interval: '1d' }),
+        kustomization('variable', { interval: '${interval}' }),
+        kustomization('fragment', { sourceRef: undefined }),
+        { ...kustomization('old', {}), apiVersion: 'kustomize.toolkit.fluxcd.io/v1beta2' },
+        fluxObject('OCIRepository', 'keyless', keyless),
+        { apiVersion: 'notification.toolkit.fluxcd.io/v1beta3', kind: 'Alert', metadata: { name: 'alert' } },
+        { apiVersion: 'helm.cattle.io/v1', kind: 'HelmChart', metadata: { name: 'foreign' }, spec: {} },
+      ),
+    })
+    const said = Object.fromEntries(
+      resources.map(({ name, errors, unsupported, warnings }) => [
+        name,
+        JSON.stringify({ errors, unsupported, warnings }).replaceAll(/"\w+":\[\],?/g, ''),
+      ]),
+    )
+    expect(said).toEqual({
+      sound: '{}',
+      misspelt: expect.stringMatching(/errors.*spec.prune is required.*Did you mean spec.prune/),
+      duration: expect.stringMatching(/errors.*a.yaml:\d+: spec.interval is not a duration/),
+      variable: expect.stringMatching(/^{"warnings.*placeholder/),
+      fragment: expect.stringMatching(/^{"warnings.*spec.sourceRef is required, unless a patch adds it/),
+      old: expect.stringMatching(/errors.*no longer served.*flux migrate/),
+      keyless: expect.stringMatching(/^{"unsupported.*keyless/),
+      alert: expect.stringMatching(/^{"unsupported/),
+    })
+    expect(exitCode).toBe(1)
+  })
+
+  test.skipIf(noCorpus)('it finds no error in the corpus, and wholly supports 95% of it', async () => {
+    const { resources } = await validate({}, corpusPath('manifests', 'flux'))
+    expect(resources.length).toBeGreaterThan(50)
+    expect(resources.flatMap(({ errors }) => errors)).toEqual([])
+    expect(
+      resources.filter(({ unsupported }) => unsupported.length === 0).length / resources.length,
+    ).toBeGreaterThanOrEqual(0.95)
+  })
+
+  test("Lading's CRDs have every field of Flux's own, and no room for others", async () => {
+    const { stdout } = await flux({ cluster: {} }, [
+      'install',
+      '--export',
+      '--components-extra=source-watcher',
+    ])
+    const theirs = parseManifests(stdout, 'flux').map(({ object }): any => object)
+    const fieldsIn = ({ properties = {}, items }: any, at = ''): string[] =>
+      items
+        ? fieldsIn(items, at)
+        : Object.entries(properties).flatMap(([key, child]) => [
+            `${at}.${key}`,
+            ...fieldsIn(child, `${at}.${key}`),
+          ])
+
+    for (const kind of FLUX_KINDS) {
+      const own: any = crdOf(kind)
+      const specOf = ({ spec }) =>
+        spec.versions.find(({ name }) => name === own.spec.versions[0].name).schema.openAPIV3Schema.properties
+          .spec
+      const known = fieldsIn(specOf(own), kind.kind)
+      const wanted = fieldsIn(
+        specOf(theirs.find(({ metadata }) => metadata.name === own.metadata.name)),
+        kind.kind,
+      )
+      expect(wanted.filter((field) => !known.includes(field))).toEqual([])
+      expect(specOf(own)).not.toHaveProperty('x-kubernetes-preserve-unknown-fields')
+    }
+  })
+})
