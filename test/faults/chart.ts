@@ -17,16 +17,16 @@ data:
 `
 
 // Kept by a lookup, so no change of inputs excuses another.
-const LOGIN = `
-{{- $old := (lookup "v1" "Secret" .Release.Namespace "login").data | default dict }}
+export const keptByLookup = (name: string): string => `
+{{- $old := (lookup "v1" "Secret" .Release.Namespace "${name}").data | default dict }}
 apiVersion: v1
 kind: Secret
-metadata: {name: login}
+metadata: {name: ${name}}
 data:
   generated: {{ $old.generated | default (randAlphaNum 16 | b64enc) }}
 `
 
-const LISTED = `
+export const LISTED = `
 {{- range .Values.objects }}
 ---
 {{ toYaml . }}
@@ -43,7 +43,7 @@ export const CHART = chart('shop', {
     job({ name: HOOK, ...argo({ hook: 'PreSync', 'hook-delete-policy': '{{ .Values.hookPolicy }}' }) }),
   ),
   'templates/token.yaml': TOKEN,
-  'templates/login.yaml': LOGIN,
+  'templates/login.yaml': keptByLookup('login'),
   'templates/web.yaml': yaml(web('{{ .Values.edition }}')),
   'templates/listed.yaml': LISTED,
 })

@@ -1,6 +1,7 @@
 // What must hold once the faults have stopped. Pure: each check gives the violations that it finds.
 import { HOOK } from './chart.ts'
 import type { Wanted } from './model.ts'
+import { RELEASE_HOOK } from './release.ts'
 
 export interface Sighting {
   type: 'put' | 'removed'
@@ -8,7 +9,7 @@ export interface Sighting {
 }
 
 export interface Evidence {
-  /** Each folder's Application is named `<prefix>-<folder>`. */
+  /** Each folder's Application or HelmRelease is named `<prefix>-<folder>`. */
   prefix: string
   wanted: Wanted[]
   /** Names that a commit of this round took out of Git, even if a later one put them back. */
@@ -22,6 +23,7 @@ export interface Evidence {
 }
 
 const TRACKING_ID = 'argocd.argoproj.io/tracking-id'
+const RELEASE_LABEL = 'helm.toolkit.fluxcd.io/name'
 const HOOK_RUN = 'lading.dev/hook-run'
 
 const nameOf = ({ kind, metadata }): string => `${kind}/${metadata.name}`
@@ -40,7 +42,8 @@ function differences({ wanted, live, prefix }: Evidence): string[] {
   return wanted.flatMap(({ folder, object }) => {
     const found = find(live, object)
     if (!found || found.metadata.deletionTimestamp) return `differs: ${nameOf(object)} is missing`
-    const owner = found.metadata.annotations?.[TRACKING_ID]?.split(':')[0]
+    const owner =
+      found.metadata.annotations?.[TRACKING_ID]?.split(':')[0] ?? found.metadata.labels?.[RELEASE_LABEL]
     if (owner !== `${prefix}-${folder}`)
       return `differs: ${nameOf(object)} belongs to ${owner}, not ${folder}`
     const hasExtraData = Object.keys(found.data ?? {}).some((key) => !(key in object.data))
@@ -62,7 +65,7 @@ function orphans({ wanted, live }: Evidence): string[] {
   return live.flatMap((object) => {
     const name = nameOf(object)
     if (find(objects, object) || name === 'ConfigMap/kube-root-ca.crt') return []
-    if (name !== `Job/${HOOK}`) return `orphaned: ${name}`
+    if (name !== `Job/${HOOK}` && name !== `ConfigMap/${RELEASE_HOOK}`) return `orphaned: ${name}`
     // A hook may stay until the next, but nothing may still be holding it.
     return object.metadata.finalizers?.length ? `orphaned: ${name} keeps a finalizer` : []
   })

@@ -3,6 +3,7 @@ import { toYaml } from '../../src/manifest/yaml.ts'
 import { argo, configMap, service, within, yaml } from '../support/objects.ts'
 import { CHART, chartObjects, HOOK_POLICIES } from './chart.ts'
 import type { Random } from './random.ts'
+import { ReleaseModel } from './release.ts'
 
 /** One Application each, all with the same destination, so that an object can move between them. */
 export const FOLDERS = ['plain', 'kustomize', 'chart']
@@ -32,12 +33,14 @@ export interface Wanted {
 
 export class Model {
   readonly #random: Random
+  readonly #release: ReleaseModel
   readonly #items = new Map<string, Item>()
   /** Rises with every change to the chart's inputs, and with nothing else. */
   #edition = 0
   #hookPolicy = HOOK_POLICIES[0]
 
   constructor(random: Random) {
+    this.#release = new ReleaseModel(random.fork('release'))
     this.#random = random
     for (const [index, name] of NAMES.slice(0, 6).entries()) this.#put(name, FOLDERS[index % FOLDERS.length])
   }
@@ -45,7 +48,9 @@ export class Model {
   commit(): Commit {
     const before = [...this.#items.keys()]
     const edits = Array.from({ length: this.#random.between(1, 2) }, () => this.#edit())
-    return { edits, files: this.files(), removed: before.filter((name) => !this.#items.has(name)) }
+    const release = this.#release.commit()
+    const removed = [...before.filter((name) => !this.#items.has(name)), ...release.removed]
+    return { edits: [...edits, ...release.edits], files: this.files(), removed }
   }
 
   files(): Record<string, string> {
@@ -59,6 +64,7 @@ export class Model {
       'kustomize/objects.yaml': yaml(...this.#objectsIn('kustomize')),
       'kustomize/kustomization.yaml': 'resources: [objects.yaml]\n',
       ...within('chart', { ...CHART, 'values.yaml': toYaml(values) }),
+      ...this.#release.files(),
     }
   }
 
@@ -66,6 +72,7 @@ export class Model {
     return [
       ...FOLDERS.flatMap((folder) => this.#objectsIn(folder).map((object) => ({ folder, object }))),
       ...chartObjects(String(this.#edition)).map((object) => ({ folder: 'chart', object })),
+      ...this.#release.wanted(),
     ]
   }
 

@@ -9,6 +9,11 @@ export class Random {
     this.#seed = seed
   }
 
+  /** Its draws change none of this one's. */
+  fork(name: string): Random {
+    return new Random(`${this.#seed}/${name}`)
+  }
+
   /** Both ends included. */
   between(least: number, most: number): number {
     const bits = createHash('sha256')

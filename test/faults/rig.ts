@@ -1,4 +1,4 @@
-// One controller behind its proxies, with its repository, its Applications and their witnesses.
+// One controller behind its proxies, with its repository, its Applications, its HelmRelease and their witnesses.
 import { mkdtemp, readdir, rename, rm } from 'node:fs/promises'
 import type { ServerResponse } from 'node:http'
 import { join } from 'node:path'
@@ -10,6 +10,7 @@ import { createRepo, type Files, type Repo } from '../support/git.ts'
 import type { Cluster } from '../support/live.ts'
 import { argo, namespace } from '../support/objects.ts'
 import { FOLDERS } from './model.ts'
+import { isReleased, RELEASE, releaseResources } from './release.ts'
 import { Supervisor } from './supervisor.ts'
 import { until } from './until.ts'
 import { Witness } from './witness.ts'
@@ -22,6 +23,7 @@ export class Rig {
   readonly home = `${this.name}-lading`
   readonly delivered = new Witness()
   readonly applications = new Witness()
+  readonly releases = new Witness()
   /** Each sees every Git request before it is served. */
   readonly gitRules = new Set<(response: ServerResponse) => unknown>()
   proxy: ApiProxy
@@ -31,6 +33,7 @@ export class Rig {
   #repo: Repo
   #cache: string
   #head: string
+  #files: Files
   #refreshed = []
 
   constructor(cluster: Cluster) {
@@ -41,6 +44,7 @@ export class Rig {
     const cluster = this.#cluster
     for (const name of [this.name, this.home]) await cluster.create(namespace(name))
     await this.delivered.watch(cluster, this.name, KINDS)
+    this.#files = files
     this.#repo = await createRepo(files)
     this.#head = await this.#repo.head()
     this.#git = await startGitServer({
@@ -51,27 +55,41 @@ export class Rig {
     this.proxy = await startApiProxy({ kubeconfig: cluster.kubeconfig })
     this.#cache = await mkdtemp(join(scratchFolder(), 'cache-'))
     const flags = ['-n', this.home, '--kubeconfig', this.proxy.kubeconfigPath, '--cache-dir', this.#cache]
-    this.controller = new Supervisor([lading, 'serve', ...flags])
+    this.controller = new Supervisor([lading, 'serve', ...flags, '--flux-namespaces', this.home])
     // It installs the Application kind.
     if (!(await until(() => this.controller.isReady, 60_000)))
       throw new Error(`lading serve did not start:\n${this.controller.log.slice(-10).join('\n')}`)
     await this.applications.watch(cluster, this.home, ['Application'])
+    await this.releases.watch(cluster, this.home, ['HelmRelease'])
+    for (const resource of releaseResources(
+      `${this.name}-${RELEASE}`,
+      this.home,
+      this.#git.urlOf(this.#repo),
+      this.name,
+    ))
+      await cluster.create(resource)
     this.#refreshed = await Promise.all(FOLDERS.map((folder) => cluster.create(this.#application(folder))))
   }
 
   async stop(): Promise<void> {
     this.delivered.stop()
     this.applications.stop()
+    this.releases.stop()
     await this.controller?.stop()
     await Promise.all([this.proxy?.close(), this.#git?.close()])
   }
 
   async push(files: Files): Promise<void> {
+    this.#files = files
     this.#head = await this.#repo.commit(files)
     await this.refresh()
   }
 
   async refresh(): Promise<void> {
+    const annotations = { 'reconcile.fluxcd.io/requestedAt': String(performance.now()) }
+    await this.#cluster.edit('GitRepository', this.home, `${this.name}-${RELEASE}`, {
+      metadata: { annotations },
+    })
     const patch = { metadata: argo({ refresh: 'normal' }) }
     this.#refreshed = await Promise.all(
       FOLDERS.map((folder) => this.#cluster.edit('Application', this.home, `${this.name}-${folder}`, patch)),
@@ -91,7 +109,10 @@ export class Rig {
   }
 
   isSyncing(): boolean {
-    return this.applications.objects().some(({ status }) => status?.operationState?.phase === 'Running')
+    const isRunning = ({ status }): boolean =>
+      status?.operationState?.phase === 'Running' ||
+      status?.conditions?.some(({ message }) => message.startsWith("Running '"))
+    return [...this.applications.objects(), ...this.releases.objects()].some(isRunning)
   }
 
   /** Lading says that it has delivered the last commit, and has nothing under way. */
@@ -106,13 +127,14 @@ export class Rig {
       this.controller.isReady &&
       this.#refreshed.every((application) => this.applications.hasReached(application)) &&
       this.applications.objects().every(isDone) &&
+      this.releases.objects().some((release) => isReleased(release, this.#files)) &&
       !this.isSyncing()
     )
   }
 
-  /** What each Application says of itself. */
+  /** What each Application and the HelmRelease says of itself. */
   statuses(): string[] {
-    return this.applications.objects().map(({ metadata, status }) => {
+    return [...this.applications.objects(), ...this.releases.objects()].map(({ metadata, status }) => {
       const { sync, health, conditions, operationState: operation } = status ?? {}
       const said = [sync?.status, sync?.revision, health?.status, operation?.phase, operation?.message]
       return `${metadata.name}: ${JSON.stringify([...said, conditions, metadata.annotations])}`

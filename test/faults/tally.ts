@@ -23,7 +23,7 @@ export class Tally {
       `${this.rounds} rounds, ${this.failures.length} failures, ${this.hookRuns} hook runs`,
       `${this.commits} commits, with these edits:`,
       ...bySort(this.#edits),
-      `${this.faults.length} faults landed, ${midSync} of them while an Application showed a sync running:`,
+      `${this.faults.length} faults landed, ${midSync} of them while a sync or a Helm action showed as running:`,
       ...bySort(this.faults),
     ].join('\n')
   }
