@@ -10,6 +10,8 @@ import { asMap, inNamespace, type Member, stateOf, type Symptom } from './sympto
 const HOPELESS_RESTARTS = 3
 /** A run that has outlasted the one before by this much may be the one that holds. */
 const RECOVERY_MS = 10_000
+/** A node forgets a container's crashes once it has run for this long. */
+const SETTLED_MS = 600_000
 const LOG_LINES = 5
 const START_REASONS = [
   'CreateContainerConfigError',
@@ -35,8 +37,12 @@ export function crashSymptom(member: Member, scene: Scene): Symptom | undefined 
   if (!run && reason !== 'CrashLoopBackOff') return undefined
 
   const runningSince = timeAt(stateOf(member, 'running'), 'startedAt')
+  const finishedAt = timeAt(run, 'finishedAt') ?? 0
+  const lasted = finishedAt - (timeAt(run, 'startedAt') ?? finishedAt)
+  // The count of restarts is for the pod's whole life, and says nothing of a container that had settled.
+  const hadSettled = lasted >= SETTLED_MS
+  if (hadSettled && reason !== 'CrashLoopBackOff' && ended?.reason !== 'OOMKilled') return undefined
   if (runningSince) {
-    const lasted = (timeAt(run, 'finishedAt') ?? 0) - (timeAt(run, 'startedAt') ?? 0)
     if (restarts < 2 || scene.now - runningSince > lasted + RECOVERY_MS) return undefined
   } else if (reason !== 'CrashLoopBackOff' && !(ended && (restarts > 0 || ended.reason === 'OOMKilled'))) {
     return undefined
@@ -45,7 +51,7 @@ export function crashSymptom(member: Member, scene: Scene): Symptom | undefined 
   const symptom = endSymptom(member, run ?? {}, scene, 'keeps exiting')
   return {
     ...symptom,
-    terminal: !runningSince && (symptom.terminal || restarts >= HOPELESS_RESTARTS),
+    terminal: !runningSince && !hadSettled && (symptom.terminal || restarts >= HOPELESS_RESTARTS),
     evidence: [
       `pod ${pod.metadata.name} has restarted it ${restarts === 1 ? 'once' : `${restarts} times`}`,
       ...symptom.evidence,

@@ -2,10 +2,18 @@ import { mapsAt, textAt } from '../manifest/json.ts'
 import { type Scene, shorten } from './scene.ts'
 import { type Member, stateOf, type Symptom } from './symptom.ts'
 
-const PULL_REASONS = ['ErrImagePull', 'ImagePullBackOff', 'RegistryUnavailable', 'ErrImageNeverPull']
+const PULL_REASONS = [
+  'ErrImagePull',
+  'ImagePullBackOff',
+  'RegistryUnavailable',
+  'ErrImageNeverPull',
+  'ImageInspectError',
+  'SignatureValidationFailed',
+]
 
 // In the words of containerd, CRI-O and Docker. The order matters: "no such host" is not a missing image.
-const LIMITED = /toomanyrequests|too many requests|rate limit|qps exceeded/i
+const ON_THE_NODE = /no space left|failed to extract layer|content digest|qps exceeded|context canceled/i
+const LIMITED = /toomanyrequests|too many requests|rate limit/i
 const SILENT =
   /dial tcp|no such host|timeout|deadline exceeded|connection (?:refused|reset)|\btls\b|x509|HTTP response to HTTPS|\bEOF\b|\b50\d [A-Z]/i
 const DENIED =
@@ -61,6 +69,27 @@ function explain(reason: string, said: string, image: string, member: Member): O
       `${what} is not on the node, and its imagePullPolicy is Never`,
       'Load the image onto the node, or set imagePullPolicy to IfNotPresent.',
     )
+  if (/short.name/i.test(said))
+    return {
+      code: 'InvalidImageName',
+      message: `${what} names no registry, and the node will not guess one`,
+      fix: `Write the name in full, such as docker.io/${image.includes('/') ? '' : 'library/'}${image}`,
+      terminal: true,
+    }
+  if (reason === 'SignatureValidationFailed' || said.includes('SignatureValidationFailed'))
+    return {
+      code: 'ImagePullDenied',
+      message: `the node does not accept the signature of ${what}`,
+      fix: "Sign the image with a key that the node's policy trusts.",
+      terminal: true,
+    }
+  if (reason === 'ImageInspectError' || ON_THE_NODE.test(words))
+    return {
+      code: 'CrashLoop',
+      message: `${member.title} cannot be started, since the node fails to pull or unpack its image`,
+      fix: "Check the node's free disk and its container runtime. The registry is not at fault.",
+      terminal: false,
+    }
   if (LIMITED.test(words) || SILENT.test(words) || reason === 'RegistryUnavailable')
     return {
       code: 'RegistryUnreachable',

@@ -2,6 +2,7 @@
 import type { Unchecked } from '../delivery/cause.ts'
 import { dig, mapsAt, numberAt } from '../manifest/json.ts'
 import { idOf, type KubeObject } from '../manifest/object.ts'
+import { mountedVolumes } from '../manifest/pods.ts'
 import { isEvent, timeAt, toHappening } from './events.ts'
 import { presentPods } from './examine.ts'
 import type { Scene } from './scene.ts'
@@ -28,6 +29,17 @@ export function podsLeftOut(subjects: KubeObject[], scene: Scene): Unchecked[] {
       reason:
         'they, or their ReplicaSet, were not saved. Save them with: kubectl get all,pvc,ingress,events -o json',
     }))
+}
+
+/** Pods that wait for a volume, whose trouble only events would tell of. */
+export function eventsLeftOut(subjects: KubeObject[], objects: KubeObject[], scene: Scene): Unchecked[] {
+  if (objects.some(isEvent)) return []
+  const waiting = subjects
+    .flatMap((subject) => presentPods(subject, scene))
+    .find((pod) => dig(pod, 'status', 'phase') === 'Pending' && mountedVolumes(pod.spec).length > 0)
+  const reason =
+    'none were saved, and only they would say why it has no volume yet. Add "events" to what kubectl gets.'
+  return waiting ? [{ object: idOf(waiting), check: 'the events', reason }] : []
 }
 
 function timesIn(object: KubeObject): (number | undefined)[] {

@@ -13,6 +13,8 @@ export interface Evidence {
   now: number
   /** The end of a container's log, by `logKey`. */
   logs?: ReadonlyMap<string, string>
+  /** Secrets that may not be read, so that their values cannot be hidden. */
+  closed?: ObjectId[]
 }
 
 const LONGEST_QUOTE = 400
@@ -27,10 +29,12 @@ export class Scene {
   readonly #objects = new Map<ObjectId, KubeObject>()
   readonly #owners = new Map<KubeObject, KubeObject>()
   readonly #children = new MultiMap<KubeObject, KubeObject>()
+  readonly #closed: Set<ObjectId>
   readonly #makers = new Map<string, KubeObject>()
   readonly #events = new MultiMap<ObjectId, Happening>()
 
-  constructor({ objects, now, logs }: Evidence) {
+  constructor({ objects, now, logs, closed }: Evidence) {
+    this.#closed = new Set(closed)
     this.now = now
     this.#logs = new Map(logs)
     for (const object of objects) {
@@ -47,7 +51,8 @@ export class Scene {
   }
 
   /** Takes in logs, and objects such as Secrets that own nothing and that no Service selects. */
-  learn({ objects = [], logs = new Map() }: Partial<Evidence>): void {
+  learn({ objects = [], logs = new Map(), closed = [] }: Partial<Evidence>): void {
+    for (const id of closed) this.#closed.add(id)
     for (const object of objects) this.#add(object)
     for (const [key, log] of logs) this.#logs.set(key, log)
   }
@@ -85,16 +90,6 @@ export class Scene {
     return [...this.#children.get(object)]
   }
 
-  /** A pod of the same workload that is on its way out, and will then free what it holds. */
-  leavingBeside(object: KubeObject): KubeObject | undefined {
-    const family = this.lineOf(object).slice(-1)
-    for (const member of family) {
-      if (member.kind === 'Pod' && member.metadata.deletionTimestamp) return member
-      for (const child of this.#children.get(member)) family.push(child)
-    }
-    return undefined
-  }
-
   /** The latest first, and none about an earlier object of the same name. */
   eventsOf(object: KubeObject): Happening[] {
     const { uid } = object.metadata
@@ -111,7 +106,13 @@ export class Scene {
 
   /** Text that a pod's containers, or something that saw their secrets, may have had a hand in. */
   quote(pod: KubeObject, text: string): string {
-    return shorten(this.#redact(pod, text))
+    return this.isBlindTo(pod)
+      ? '(not shown, since its Secrets may not be read)'
+      : shorten(this.#redact(pod, text))
+  }
+
+  isBlindTo({ spec, metadata }: KubeObject): boolean {
+    return secretsOf(spec).some((name) => this.#closed.has(`/Secret/${metadata.namespace}/${name}`))
   }
 
   #add(object: KubeObject): void {

@@ -1,6 +1,7 @@
 import { dig, isMap, textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { containersOf } from '../manifest/pods.ts'
+import { roomFromWithin } from './room.ts'
 import { type Scene, shorten } from './scene.ts'
 import { claimSymptoms, volumeConflict } from './storage.ts'
 import { conditionOf, type Symptom } from './symptom.ts'
@@ -39,10 +40,15 @@ export function schedulingSymptoms(pod: KubeObject, scene: Scene): Symptom[] {
   const said = textAt(condition, 'message') ?? ''
   const reasons = reasonsIn(said)
   const evidence = [`pod ${pod.metadata.name} is Pending: ${shorten(said)}`]
-  if (ABOUT_CLAIMS.test(reasons)) return claimSymptoms(pod, scene, said)
-  if (ABOUT_VOLUMES.test(reasons)) return [{ ...volumeConflict(pod, reasons), evidence }]
+  const isTaken = reasons.includes('ReadWriteOncePod')
+  if (ABOUT_CLAIMS.test(reasons) && !isTaken) return claimSymptoms(pod, scene, said)
 
   const relief = reliefFor(pod, scene)
+  const outlook = { terminal: relief === undefined, evidence: relief ? [...evidence, relief] : evidence }
+  // Nodes that can reach the volume and only lack room are the nearer miss.
+  if (isTaken || (ABOUT_VOLUMES.test(reasons) && !/Insufficient|Too many pods|anti-affinity/.test(reasons)))
+    return [{ ...volumeConflict(pod, reasons), ...outlook }]
+
   const fixes = ADVICE.flatMap(([pattern, advise]) => {
     const match = pattern.exec(reasons)
     return match ? advise(pod, match[1] ?? '') : []
@@ -52,8 +58,7 @@ export function schedulingSymptoms(pod: KubeObject, scene: Scene): Symptom[] {
       code: 'Unschedulable',
       message: `no node fits its pods${reasons && `: ${reasons}`}`,
       fix: fixes[0] ?? 'Add a node that fits, or ask for less.',
-      terminal: relief === undefined,
-      evidence: relief ? [...evidence, relief] : evidence,
+      ...outlook,
     },
   ]
 }
@@ -73,8 +78,7 @@ function reliefFor(pod: KubeObject, scene: Scene): string | undefined {
     .find(({ reason }) => /^(?:(?:Not)?Trigger(?:ed)?ScaleUp|FailedScaleUp|Nominated)$/.test(reason))
   if (scaling?.reason === 'TriggeredScaleUp' || scaling?.reason === 'Nominated')
     return `an autoscaler is adding a node: ${shorten(scaling.message)}`
-  const leaving = scene.leavingBeside(pod)
-  return leaving && `pod ${leaving.metadata.name} is on its way out`
+  return roomFromWithin(pod, scene)
 }
 
 function requestsOf(pod: KubeObject, resource: string): string {

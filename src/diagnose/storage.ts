@@ -108,13 +108,14 @@ export function claimSymptom(claim: KubeObject, scene: Scene): Symptom | undefin
     : undefined
 }
 
-export function volumeConflict(pod: KubeObject, reasons: string): Omit<Symptom, 'evidence'> {
+export function volumeConflict(pod: KubeObject, reasons: string): Omit<Symptom, 'evidence' | 'terminal'> {
   return {
     code: 'VolumeUnbound',
     message: `no node can have the volume of ${claimNamesOf(pod).join(' or ') || 'its claim'}: ${reasons}`,
     fix: reasons.includes('to bind')
       ? 'Create a PersistentVolume that matches the claim, or use a class that has a provisioner.'
-      : 'Make room on a node that can reach the volume, or add one in its zone.',
-    terminal: true,
+      : reasons.includes('ReadWriteOncePod')
+        ? 'Only one pod may use the claim. Run one replica, with the strategy Recreate.'
+        : 'Make room on a node that can reach the volume, or add one in its zone.',
   }
 }

@@ -38,6 +38,10 @@ describe('images', () => {
       'ImagePullDenied!',
       'unexpected status from HEAD request to https://r.test/v2/a/manifests/1: 401 Unauthorized',
     ],
+    ['CrashLoop', 'failed to extract layer sha256:ab: content digest sha256:cd: not found'],
+    ['CrashLoop', 'write /var/lib/containerd/x: no space left on device'],
+    ['InvalidImageName!', 'short name mode is enforcing, but image name web:1 returns ambiguous list'],
+    ['ImagePullDenied!', 'SignatureValidationFailed: Source image rejected'],
     ['RegistryUnreachable', 'dial tcp: lookup r.test on 10.0.0.1:53: no such host'],
     [
       'RegistryUnreachable',
@@ -78,6 +82,11 @@ describe('crashes', () => {
     ['between two crashes', running(1, { restartCount: 5, lastState: crashing().lastState }), ['CrashLoop']],
     ['recovered, and ready', { ...READY, restartCount: 9, lastState: crashing().lastState }, []],
     ['recovered, and still starting', running(25, { restartCount: 9, lastState: crashing().lastState }), []],
+    [
+      'starting again after a long life',
+      running(25, { restartCount: 9, lastState: crashing(9, { startedAt: ago(3e6) }).lastState }),
+      [],
+    ],
     ['killed for memory', crashing(4, { reason: 'OOMKilled', exitCode: 137 }), ['OutOfMemory!']],
     [
       'no such command',
@@ -252,6 +261,23 @@ describe('scheduling and storage', () => {
     expect(verdict([...objects, leaving])).toEqual(['PodRejected', 'Unschedulable'])
   })
 
+  test('so does a rollout whose new pod is still warming up, and a Job whose other pods run', () => {
+    const [web, set, ...rest] = workload('Deployment', 'web', [running(5), FULL])
+    const former = object('apps/v1', 'ReplicaSet', 'web-0', { metadata: ownedBy(web) })
+    const old = [former, pod('former', READY, { metadata: ownedBy(former) })]
+    expect(verdict([web, set, ...rest, ...old])).toEqual(['Unschedulable'])
+    expect(verdict([web, { ...set, status: { availableReplicas: 1 } }, ...rest, ...old])).toEqual([
+      'Unschedulable!',
+    ])
+    expect(verdict([web, set, ...rest])).toEqual(['Unschedulable!'])
+    expect(verdict(workload('Job', 'task', [READY, FULL]))).toEqual(['Unschedulable'])
+  })
+
+  test('nodes that reach the volume and lack room are blamed before those that do not reach it', () => {
+    const said = '0/6 nodes are available: 2 Insufficient cpu, 4 node(s) had volume node affinity conflict.'
+    expect(verdict([claiming(said)])).toEqual(['Unschedulable!'])
+  })
+
   test('a claim that is being provisioned is no cause until its provisioner has long been silent', () => {
     const waitingFor = (seconds) => [
       claiming(UNBOUND),
@@ -271,6 +297,14 @@ describe('scheduling and storage', () => {
           claim(9),
           'FailedBinding',
           'no persistent volumes available for this claim and no storage class is set',
+        ),
+      ],
+    ],
+    [
+      'a claim for one pod only',
+      [
+        claiming(
+          '0/1 nodes are available: 1 node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode.',
         ),
       ],
     ],

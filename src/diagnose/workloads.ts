@@ -1,8 +1,11 @@
 // What is wrong with a controller of pods, as opposed to with its pods.
-import { dig, numberAt, textAt } from '../manifest/json.ts'
+import { dig, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, type KubeObject } from '../manifest/object.ts'
+import { containersOf, podSpecOf } from '../manifest/pods.ts'
+import { redact } from '../manifest/redact.ts'
 import { showEvent, timeAt } from './events.ts'
 import { failureOf } from './pods.ts'
+import { roomFromWithin } from './room.ts'
 import { type Scene, shorten } from './scene.ts'
 import { conditionOf, inNamespace, type Symptom } from './symptom.ts'
 
@@ -69,9 +72,11 @@ export function jobSymptoms(job: KubeObject, scene: Scene): Symptom[] {
 export function rejectionSymptoms(workload: KubeObject, scene: Scene): Symptom[] {
   const said = refusalOf(workload, scene)
   if (!said) return []
+  // Admission sees the pod's spec, and none of its Secrets.
+  const env = containersOf(podSpecOf(workload)).flatMap(({ container }) => mapsAt(container, 'env'))
+  const shown = redact(said, [], env)
   const why = shorten(
-    scene
-      .quote(templateOf(workload), said)
+    shown
       .replace(/^(?:Error creating: |create (?:Pod|Claim) .*? failed error: )/, '')
       // The name is new at every try, and what is in use changes by the minute.
       .replace(/^[Pp]ods? "[^"]*" is (?:forbidden|invalid): /, '')
@@ -92,9 +97,9 @@ export function rejectionSymptoms(workload: KubeObject, scene: Scene): Symptom[]
       code: 'PodRejected',
       message: `the API server refuses its pods: ${why}`,
       fix,
-      terminal: !isPassing && !(said.includes('exceeded quota') && scene.leavingBeside(workload)),
+      terminal: !isPassing && !(said.includes('exceeded quota') && roomFromWithin(workload, scene)),
       mayFollow: isPassing,
-      evidence: [scene.quote(templateOf(workload), showEvent({ reason: 'FailedCreate', message: said }))],
+      evidence: [shorten(showEvent({ reason: 'FailedCreate', message: shown }))],
     },
   ]
 }
@@ -130,10 +135,6 @@ function lacksPods(workload: KubeObject): boolean {
     default:
       return false
   }
-}
-
-function templateOf(workload: KubeObject): KubeObject {
-  return { ...workload, spec: dig(workload, 'spec', 'template', 'spec') }
 }
 
 export function newestFirst(a: KubeObject, b: KubeObject): number {

@@ -4,6 +4,7 @@ import type { Compared } from '../delivery/comparison.ts'
 import { healthOfCompared } from '../health/health.ts'
 import { idOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
 import { codeOfRefusal } from '../plan/obstacles.ts'
+import { abandonHooks } from '../sync/hooks.ts'
 import type { Problem } from './dialect.ts'
 import type { Pass } from './pass.ts'
 import { problems } from './report.ts'
@@ -12,7 +13,8 @@ import { problems } from './report.ts'
 export async function noticeCure(pass: Pass): Promise<void> {
   const { delivery, record } = pass.context
   const { attempt } = record
-  if (!attempt?.stoppedAt || !delivery.automatic || record.operation?.state === 'Running') return
+  if (!attempt?.stoppedAt || record.operation?.state === 'Running') return
+  if (!delivery.automatic) return abandonHooks(pass.context, { stop: false })
   await pass.context.cluster.load(attempt.stoppedAt)
   if (attempt.stoppedAt.some((ref) => pass.context.cluster.look(ref).problem)) return
   const subjects = livesOf(attempt.stoppedAt, pass)

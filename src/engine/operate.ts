@@ -23,7 +23,7 @@ export async function operate(current: Observation, pass: Pass): Promise<Progres
   const progress = await nextStep(current, pass)
   if (!progress) return undefined
 
-  const { operation } = progress
+  const operation = pass.state.renders.secrecy.hideIn(progress.operation, delivery.rules)
   // Even one that ends at once is shown as running first, which is how its request is seen to be taken.
   if (operation.state !== 'Running' && pass.shownRunning !== operation.startedAt) {
     await record.save()
@@ -74,7 +74,11 @@ async function nextStep(current: Observation, pass: Pass): Promise<Progress | un
   if (last?.state === 'Running') return resume(last, current, pass)
   // It ended just before a restart, and the request that is still showing was its own.
   if (last && last.startedAt === delivery.shownRunning) return undefined
-  if (delivery.requested) return startRequested(delivery.requested, current, pass)
+  const letGo = async (): Promise<void> => last?.stoppedAt && abandonHooks(context, { stop: false })
+  if (delivery.requested) {
+    await letGo()
+    return startRequested(delivery.requested, current, pass)
+  }
 
   const next = decide(current, context)
   if (next.action !== 'sync') return undefined
@@ -84,6 +88,7 @@ async function nextStep(current: Observation, pass: Pass): Promise<Progress | un
     last?.stoppedAt &&
     last.target?.rendered === fresh.target?.rendered &&
     !last.request.only
+  if (!takesUp) await letGo()
   record.operation = takesUp
     ? resumed(fresh, last, (ref) => context.cluster.look(ref).live?.metadata.uid)
     : fresh

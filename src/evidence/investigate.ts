@@ -1,4 +1,4 @@
-// A diagnosis in two rounds: the first tells which pods' configuration and logs are worth reading.
+// A diagnosis in rounds: each tells which pods' configuration and logs are worth reading for the next.
 import { text } from 'node:stream/consumers'
 import type { Diagnosis, Unchecked } from '../delivery/cause.ts'
 import { Failure } from '../delivery/failure.ts'
@@ -30,27 +30,33 @@ export async function investigate(
       scene,
       subjects.map((subject) => scene.get(idOf(subject)) ?? subject),
     )
-  const first = conclude()
   const unchecked = [...unlisted]
-  if (first.pods.length === 0) return { causes: first.causes, unchecked }
+  const asked = new Set<string>()
+  const isNew = (key: string): boolean => !asked.has(key) && Boolean(asked.add(key))
+  let logsLeft = options.logs ? LOGS_READ : 0
 
-  const unread: Unchecked[] = []
-  const needed = new Map(first.pods.flatMap(configOf).map((ref) => [idOf(ref), ref]))
-  const missing = [...needed.values()].filter((ref) => !scene.get(idOf(ref)))
-  scene.learn({ objects: await readAll(missing, cluster, unread) })
-
-  const closed = new Set(unread.map(({ object }) => object))
-  const logs = options.logs ? conclude().logs.slice(0, LOGS_READ) : []
-  await Promise.all(
-    logs.map(async (log) => {
-      const isBlind = configOf(log.pod).some((ref) => ref.kind === 'Secret' && closed.has(idOf(ref)))
-      const reason = isBlind
-        ? 'its Secrets may not be read, so their values could not be hidden in it'
-        : await readLog(log, scene, cluster)
-      if (reason) unchecked.push({ object: idOf(log.pod), check: 'the log', reason })
-    }),
-  )
-  return { causes: conclude().causes, unchecked }
+  for (;;) {
+    const { causes, pods, logs } = conclude()
+    // A ConfigMap or a log can lead to further pods, and nothing of theirs is quoted before their Secrets are known.
+    const config = pods.flatMap(configOf).filter((ref) => !scene.get(idOf(ref)) && isNew(idOf(ref)))
+    if (config.length > 0) {
+      const unread: Unchecked[] = []
+      const objects = await readAll(config, cluster, unread)
+      scene.learn({ objects, closed: unread.flatMap(({ object }) => object ?? []) })
+      continue
+    }
+    const due = logs.filter(({ pod, container }) => isNew(logKey(pod, container))).slice(0, logsLeft)
+    if (due.length === 0) return { causes, unchecked }
+    logsLeft -= due.length
+    await Promise.all(
+      due.map(async (log) => {
+        const reason = scene.isBlindTo(log.pod)
+          ? 'its Secrets may not be read, so their values could not be hidden in it'
+          : await readLog(log, scene, cluster)
+        if (reason) unchecked.push({ object: idOf(log.pod), check: 'the log', reason })
+      }),
+    )
+  }
 }
 
 function configOf({ spec, metadata: { namespace = '' } }: KubeObject): ObjectRef[] {

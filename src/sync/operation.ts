@@ -169,7 +169,8 @@ async function weigh(wait: Wait, run: Run, { cluster }: SyncContext): Promise<Wa
 async function stop(operation: Operation, context: SyncContext): Promise<Progress> {
   const results = operation.results.filter(({ phase }) => phase === 'SyncFail')
   await cleanUpHooks({ ...operation, results }, 'failed', context)
-  await abandonHooks(context, { stop: false })
+  // Still held, a Job that removes itself when it ends cannot vanish before that sync has read its result.
+  if (!context.delivery.automatic) await abandonHooks(context, { stop: false })
   return { operation: finished(operation, 'Failed', operation.failure ?? '', Date.now()) }
 }
 

@@ -220,13 +220,36 @@ describe.concurrent('a cause that waiting cannot cure', () => {
   })
 })
 
-test('a stopped sync carries on after a restart, and a grace that cannot be read is refused', async () => {
-  const app = await deliver([deployment('web', needsLogin), later], grace('0'))
+test('a stopped sync carries on after a restart, with a hook that ended and removed itself meanwhile', async () => {
+  const migrate: any = job({ name: 'migrate', ...argo({ hook: 'PreSync' }) })
+  Object.assign(migrate.spec, { ttlSecondsAfterFinished: 0 })
+  Object.assign(migrate.spec.template.spec.containers[0], needsLogin.container)
+  const app = await deliver([migrate, later], grace('0'))
   await app.until({ operationState: { phase: 'Failed' } })
   await controller.stop('SIGKILL')
   await addLogin(app)
+  await eventually(async () =>
+    expect((await app.live('Job', 'migrate')).metadata.deletionTimestamp).toBeDefined(),
+  )
   await controller.restart()
   await app.settled()
+  const created = await controller.cluster.list('Event', app.namespace, {
+    fieldSelector: 'reason=SuccessfulCreate',
+  })
+  expect(created).toHaveLength(1)
+})
+
+test('the hook of a stopped sync is let go once nothing will take it up, and a bad grace is refused', async () => {
+  const migrate: any = job({ name: 'migrate', ...argo({ hook: 'PreSync' }) })
+  Object.assign(migrate.spec.template.spec.containers[0], needsLogin.container)
+  const [dropped, manual] = await Promise.all([1, 2].map(() => deliver([migrate, later], grace('0'))))
+  const app = manual!
+  await Promise.all([dropped!, app].map((each) => each.until({ operationState: { phase: 'Failed' } })))
+  await Promise.all([dropped!.commit({ 'all.yaml': yaml(later) }), app.patch(MANUAL)])
+  for (const each of [dropped!, app])
+    await eventually(async () =>
+      expect((await each.live('Job', 'migrate'))?.metadata.finalizers).toBeUndefined(),
+    )
   await app.patch(grace('soon'))
   await app.condition('InvalidSpecError', 'lading.dev/grace is "soon"')
 })

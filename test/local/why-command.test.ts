@@ -5,7 +5,7 @@ import { lading } from '../support/command.ts'
 import { corpusPath, noCorpus } from '../support/corpus.ts'
 import { yaml } from '../support/objects.ts'
 import { folderOf } from '../support/plugins.ts'
-import { ago, crashing, object, pullFailure, running, workload } from '../support/scenes.ts'
+import { ago, crashing, object, pullFailure, running, waiting, workload } from '../support/scenes.ts'
 
 const list = (items) => JSON.stringify({ apiVersion: 'v1', items, kind: 'List' })
 const why = (input, ...args) => lading(['why', '--from', '-', ...args], { input })
@@ -62,6 +62,16 @@ test('a failing workload saved without its pods is not called sound', async () =
     unchecked: [{ check: 'the pods' }],
     exitCode: 2,
   })
+})
+
+test('nor is a pod that waits for a volume, saved without events', async () => {
+  const mounting = {
+    container: { volumeMounts: [{ name: 'a' }] },
+    spec: { volumes: [{ name: 'a' }] },
+    status: { phase: 'Pending' },
+  }
+  const saved = list(workload('Deployment', 'web', [waiting('ContainerCreating')], mounting))
+  expect(await answer(saved)).toMatchObject({ causes: [], unchecked: [{ check: 'the events' }], exitCode: 2 })
 })
 
 test.each([
