@@ -102,13 +102,14 @@ export class KustomizationDialect implements Dialect {
       delivery,
       // Letting go must work even if its cluster is gone for good.
       access: (!deletion?.abandoned && translation.reach?.access) || {},
-      report: (report) => {
+      report: async (report) => {
+        if (isIdleNotice(report, object)) return
         // Once past its dependencies it is not called back by them, unless it has something new to apply.
         const waits = round.clearedFor !== token || report.readiness?.stage === 'held back'
         const verdict = isLeaving
           ? verdictOnDeletion(report)
           : verdictOn(report, translation, waits ? unmet : undefined)
-        return this.#write(object, round, { verdict, translation, report })
+        await this.#write(object, round, { verdict, translation, report })
       },
       reportFailure: (message) =>
         this.#write(object, round, {
@@ -195,6 +196,12 @@ async function dependencyOf(
     const isShared = source !== undefined && idOf(source) === artifact.source.url
     return isShared && textAt(dependency, 'status', 'lastAppliedRevision') !== artifact.source.revision
   })
+}
+
+/** That a sync begins is worth a write only to take back a Ready that is about to be untrue. */
+function isIdleNotice({ rendered, readiness, operation }: Report, object: KubeObject): boolean {
+  const isHeal = operation?.request.trigger === 'self-heal'
+  return rendered !== undefined && !readiness && (isHeal || conditionOf(object, 'Ready')?.status !== 'True')
 }
 
 function isSettled(object: KubeObject, { artifact }: Translation): boolean {

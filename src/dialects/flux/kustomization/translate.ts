@@ -82,6 +82,8 @@ async function gather(object: KubeObject, lookup: Lookup): Promise<Gathered> {
     if (!isLeaving) gathered.artifact = await artifactFor(object, spec, lookup)
     reason = 'ReconciliationFailed'
     gathered.reach = await reachFor(object, spec, lookup)
+    reason = 'BuildFailed'
+    reason = 'BuildFailed'
     if (!isLeaving) gathered.build = await buildRules(object, spec, lookup)
     return gathered
   } catch (error) {

@@ -43,7 +43,7 @@ export function verdictOn(
   // What it lacks may well be what the dependency brings.
   if (unmet && operation?.state !== 'Running')
     return { status: 'False', reason: DEPENDENCY_NOT_READY, message: unmet }
-  if (obstacle) return { status: 'False', ...obstacle }
+  if (obstacle) return { status: 'False', ...obstacle, attempted: obstacle.reason === 'BuildFailed' }
 
   const revision = artifact?.source.revision
   const limit = `for revision ${revision} with a timeout of ${showDuration(delivery.waitLimitMs)}`
