@@ -26,9 +26,15 @@ async function refreshed(
   timeoutMs: number,
   session: Session,
 ): Promise<KubeObject> {
+  // One that is under way may have read the source already, and asking again in the same words would be no write.
+  if (before.metadata.annotations?.[REFRESH] === depth) await untilRefreshed(before, timeoutMs, session)
   const asked = await session.client.patch(APPLICATIONS, before.metadata, {
     metadata: { annotations: { [REFRESH]: depth } },
   })
+  return untilRefreshed(asked, timeoutMs, session)
+}
+
+async function untilRefreshed(asked: KubeObject, timeoutMs: number, session: Session): Promise<KubeObject> {
   const progress = progressOf(asked, () => true)
   const began = Date.now()
   const { verdict, app } = await followApp(asked, timeoutMs, session, (current) => {
@@ -37,5 +43,5 @@ async function refreshed(
     return undefined
   })
   if (verdict && app) return app
-  throw new Failure(`${before.metadata.name} ${app ? 'was not refreshed in time' : 'was deleted meanwhile'}.`)
+  throw new Failure(`${asked.metadata.name} ${app ? 'was not refreshed in time' : 'was deleted meanwhile'}.`)
 }
