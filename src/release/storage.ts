@@ -58,14 +58,20 @@ export class Storage {
   }
 }
 
+export function withHelmMarks(
+  object: KubeObject,
+  { name, namespace }: Pick<Place, 'name' | 'namespace'>,
+): KubeObject {
+  return withAnnotations(withLabels(object, { 'app.kubernetes.io/managed-by': 'Helm' }), {
+    'meta.helm.sh/release-name': name,
+    'meta.helm.sh/release-namespace': namespace,
+  })
+}
+
 /** As Helm applies them: each in its namespace, and with Helm's marks. */
 export function objectsIn(stored: StoredRelease, { cluster, delivery, fingerprint }: SyncContext): Wanted {
   const { name, namespace, version, manifest = '', hooks = [] } = stored
-  const mark = (object: KubeObject): KubeObject =>
-    withAnnotations(withLabels(delivery.rules.mark(object), { 'app.kubernetes.io/managed-by': 'Helm' }), {
-      'meta.helm.sh/release-name': name,
-      'meta.helm.sh/release-namespace': namespace,
-    })
+  const mark = (object: KubeObject): KubeObject => withHelmMarks(delivery.rules.mark(object), stored)
   const file = `revision ${version} of the release ${namespace}/${name}`
   try {
     const text = [manifest, ...hooks.map((hook) => hook.manifest ?? '')].join('\n---\n')

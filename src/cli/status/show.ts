@@ -22,6 +22,9 @@ export function showSummary(
     const count = deliveries.filter((delivery) => delivery.state === state).length
     return count > 0 ? `${count} ${state.toLowerCase()}` : []
   })
+  // Flux's resources go on with the last good revision, and stay ready.
+  const isHidden =
+    sources.some(({ state }) => state === 'Stuck') && !deliveries.some(({ state }) => state === 'Stuck')
   return [
     ...(deliveries.length > 0
       ? [withCauses(['DELIVERY', 'STATE', 'STAGE', 'SYNC', 'HEALTH', 'REVISION'], deliveries, deliveryRow)]
@@ -30,7 +33,7 @@ export function showSummary(
       ? [withCauses(['SOURCE', 'STATE', 'TARGET', 'REVISION', 'USED BY'], sources, sourceRow)]
       : []),
     ...unseen,
-    `${counts.join(', ') || 'Nothing is delivered'}.`,
+    `${counts.join(', ') || 'Nothing is delivered'}${isHidden ? ', but a source is stuck' : ''}.`,
   ].join('\n\n')
 }
 

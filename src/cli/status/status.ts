@@ -47,7 +47,8 @@ export function status(flags: ClusterFlags & OutputFlags & { allNamespaces?: boo
       say(`note: ${check}: ${reason}.`)
     if (all.length > chosen.length)
       say(`Other namespaces hold ${all.length - chosen.length} more. Leave out -n to see them.`)
-    if (summary.deliveries.some(({ state }) => state === 'Stuck')) process.exitCode = 1
+    if ([...summary.deliveries, ...summary.sources].some(({ state }) => state === 'Stuck'))
+      process.exitCode = 1
     else if (summary.unchecked.length > 0) process.exitCode = 2
   })
 }

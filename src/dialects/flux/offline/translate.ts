@@ -1,8 +1,10 @@
 // A Kustomization or a HelmRelease as a Delivery, for a command.
 import type { Delivery } from '../../../delivery/delivery.ts'
+import type { RenderHooks } from '../../../delivery/render-hooks.ts'
 import type { ClusterAccess } from '../../../engine/dialect.ts'
 import { scalarsIn, secretsOf, withSecrets } from '../../../manifest/mask.ts'
 import { idOf, type KubeObject } from '../../../manifest/object.ts'
+import { withHelmMarks } from '../../../release/storage.ts'
 import { decode, showProblems } from '../../decode.ts'
 import type { Readiness } from '../../live-reader.ts'
 import { helmChartOf } from '../helm-release/helm-chart.ts'
@@ -48,7 +50,7 @@ export async function translateFrom(
     delivery: {
       ...delivery,
       invalid: migration ?? delivery.invalid,
-      rules: { ...delivery.rules, mark },
+      rules: { ...delivery.rules, ...asHelmApplies(delivery), mark },
     },
     access: reach?.access ?? {},
     warnings,
@@ -56,6 +58,19 @@ export async function translateFrom(
     sourceless: source && `${source.kind}/${source.name}`,
     lacks: source ? 'its source' : lookup.missed.some((ref) => !fluxKindOf(ref)) ? 'a value' : undefined,
     after: dependenciesOf(object).map(idOf),
+  }
+}
+
+/** Helm marks what it applies, but for hooks and a chart's `crds/` folder. */
+function asHelmApplies({ helmRelease }: Delivery): RenderHooks {
+  if (!helmRelease) return {}
+  return {
+    async finishObject(manifest) {
+      const { object, file } = manifest
+      const isUnmarked =
+        object.metadata.annotations?.['helm.sh/hook'] || /^(?!.*\btemplates\/).*\bcrds\//.test(file)
+      return isUnmarked ? manifest : { ...manifest, object: withHelmMarks(object, helmRelease.place) }
+    },
   }
 }
 
