@@ -1,5 +1,5 @@
 // The Secrets, ConfigMaps, keys and service account that a workload's pods cannot start without.
-import { CONFIG_MAPS, SECRETS } from '../kube/resources.ts'
+import { CONFIG_MAPS, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.ts'
 import { mapAt } from '../manifest/json.ts'
 import { describe, type KubeObject } from '../manifest/object.ts'
 import { type ConfigNeed, configNeedsOf, podSpecOf } from '../manifest/pods.ts'
@@ -8,7 +8,6 @@ import { makerOf, possibleMakerOf } from './makers.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import type { Planned } from './planned.ts'
 import { accountOf } from './pod.ts'
-import { SERVICE_ACCOUNTS } from './resources.ts'
 import type { Workload } from './workloads.ts'
 
 export function checkConfig(workload: Workload, outlook: Outlook): Finding[] {

@@ -2,7 +2,7 @@
 import { Failure } from '../delivery/failure.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { hasStatus } from '../kube/errors.ts'
-import { CONFIG_MAPS, NAMESPACES, PODS, type Resource, SECRETS } from '../kube/resources.ts'
+import { CONFIG_MAPS, NAMESPACES, PODS, type Resource, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.ts'
 import { withoutBookkeeping } from '../manifest/content.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { configNeedsOf, podSpecOf } from '../manifest/pods.ts'
@@ -16,7 +16,6 @@ import {
   NODES,
   POLICIES,
   QUOTAS,
-  SERVICE_ACCOUNTS,
   STORAGE_CLASSES,
   VOLUMES,
   WEBHOOKS,

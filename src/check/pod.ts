@@ -1,10 +1,11 @@
 // A pod as the API server would complete it from its template, and what it asks of a node.
+import { SERVICE_ACCOUNTS } from '../kube/resources.ts'
 import { dig, type Json, type JsonMap, mapAt, mapsAt, textAt } from '../manifest/json.ts'
 import type { KubeObject, Labels } from '../manifest/object.ts'
 import { containersOf } from '../manifest/pods.ts'
 import { type Amounts, largestOf, parseAmounts, sumOf } from '../manifest/quantity.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
-import { LIMIT_RANGES, SERVICE_ACCOUNTS } from './resources.ts'
+import { LIMIT_RANGES } from './resources.ts'
 
 const NODE = 'node.kubernetes.io/'
 const PASSING_TROUBLE = ['not-ready', 'unreachable'].map((name) => ({

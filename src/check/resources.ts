@@ -2,7 +2,6 @@
 import { resource } from '../kube/resources.ts'
 
 export const NODES = resource('v1', 'Node', 'nodes', false)
-export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts', true)
 export const LIMIT_RANGES = resource('v1', 'LimitRange', 'limitranges', true)
 export const QUOTAS = resource('v1', 'ResourceQuota', 'resourcequotas', true)
 export const CLAIMS = resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true)

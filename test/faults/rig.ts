@@ -90,7 +90,8 @@ export class Rig {
     await this.#cluster.edit('GitRepository', this.home, `${this.name}-${RELEASE}`, {
       metadata: { annotations },
     })
-    const patch = { metadata: argo({ refresh: 'normal' }) }
+    // The same value again is no write at all, so a refresh still under way would swallow this one.
+    const patch = { metadata: argo({ refresh: `normal-${performance.now()}` }) }
     this.#refreshed = await Promise.all(
       FOLDERS.map((folder) => this.#cluster.edit('Application', this.home, `${this.name}-${folder}`, patch)),
     )

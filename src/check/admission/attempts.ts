@@ -1,12 +1,12 @@
 // What to send as a dry run for each object and pod, given that a dry run cannot see what the sync would make first.
-import { PODS, type Resource } from '../../kube/resources.ts'
+import { PODS, type Resource, SERVICE_ACCOUNTS } from '../../kube/resources.ts'
 import { mapAt, textAt } from '../../manifest/json.ts'
 import { type KubeObject, withMetadata } from '../../manifest/object.ts'
 import { arrivingKind } from '../kinds.ts'
 import { namespaceOf, type Outlook } from '../outlook.ts'
 import type { Planned } from '../planned.ts'
 import { accountOf } from '../pod.ts'
-import { LIMIT_RANGES, SERVICE_ACCOUNTS } from '../resources.ts'
+import { LIMIT_RANGES } from '../resources.ts'
 import type { Workload } from '../workloads.ts'
 import { schemaProbe } from './schema-probe.ts'
 
