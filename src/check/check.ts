@@ -6,6 +6,7 @@ import type { Discovery } from '../kube/discovery.ts'
 import { fullName } from '../manifest/image-name.ts'
 import { digestOf } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
+import { scrubFields, secretsAmong } from '../manifest/secrecy.ts'
 import { type ImageAnswer, ImageLookup, type RegistryScope } from '../oci/image-lookup.ts'
 import { admit } from './admission/admission.ts'
 import { tryToCreate } from './admission/dry-run.ts'
@@ -67,7 +68,8 @@ export async function check(intents: [Intent, ...Intent[]], images: ImageScope):
     ...workloads.flatMap((workload) => checkConfig(workload, outlook)),
   ])
   const objects = outlook.planned.map(({ object }) => object)
-  return { causes: withDependents(causes, objects), unchecked }
+  const diagnosis = { causes: withDependents(causes, objects), unchecked }
+  return scrubFields(diagnosis, ['message', 'fix', 'evidence', 'reason'], secretsAmong(objects))
 }
 
 async function checkImages(workloads: Workload[], scope: ImageScope, outlook: Outlook): Promise<Finding[]> {

@@ -2,6 +2,7 @@
 import { type Compared, isOutOfSync } from '../delivery/comparison.ts'
 import { changeBetween, type ObjectChange, withRotations } from '../manifest/changes.ts'
 import { contentOf } from '../manifest/content.ts'
+import { secretsOf, withSecrets } from '../manifest/mask.ts'
 import { idOf } from '../manifest/object.ts'
 import type { SyncContext } from '../sync/context.ts'
 import { removalOf } from '../sync/remove.ts'
@@ -23,13 +24,14 @@ function changeTo(
     removal?.action === 'keep'
       ? `a sync leaves it in place (${removal.reason})`
       : problem && `a sync would fail: ${problem}`
+  const after = counted?.after ?? predicted ?? desired?.object
   // With no answer from the API server there is no telling its defaults from real changes.
   const change =
     state === 'differs' && !predicted
       ? undefined
       : changeBetween(
           counted?.before ?? (live && contentOf(live)),
-          counted?.after ?? predicted ?? desired?.object,
+          after && withSecrets(after, secretsOf(desired?.object)),
         )
   return withRotations(
     { object: idOf(ref), action: 'update', fields: [], ...change, note },

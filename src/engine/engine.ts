@@ -10,7 +10,7 @@ import { isTransient } from '../sync/refusals.ts'
 import type { Log } from '../system/log.ts'
 import { WorkQueue } from '../system/queue.ts'
 import { actingAs, Clusters, followUser } from './clusters.ts'
-import type { Assignment, Dialect } from './dialect.ts'
+import type { Assignment, Dialect, Report } from './dialect.ts'
 import { dismantle } from './dismantle.ts'
 import { followDestination } from './former-clusters.ts'
 import { GeneratedValues } from './generated.ts'
@@ -126,6 +126,12 @@ export class Engine {
       if (signal.aborted) throw error
       this.#fleet.settle(assignment.delivery, undefined, changes)
       // Trouble that will not pass by itself belongs in the status, where its owner looks.
+      if (error instanceof Failure) {
+        const said = { message: error.message }
+        error.message = (
+          this.#states.get(id)?.renders.secrecy.hideIn(said, assignment.delivery.rules) ?? said
+        ).message
+      }
       const message =
         error instanceof Failure ? error.message : `Lading failed unexpectedly: ${messageOf(error)}`
       if (!isTransient(error)) await assignment.reportFailure(message).catch(() => {})
@@ -166,7 +172,10 @@ export class Engine {
     const publish: Pass['publish'] = (wanted) => this.#fleet.settle(delivery, wanted, changes)
     const accessTo: Pass['accessTo'] = (server) => dialect.access(server)
     const pass = {
-      assignment,
+      assignment: {
+        ...assignment,
+        report: (report: Report) => assignment.report(state.renders.secrecy.hideIn(report, delivery.rules)),
+      },
       context,
       state,
       sources,

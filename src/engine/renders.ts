@@ -15,6 +15,7 @@ import type { Log } from '../system/log.ts'
 import type { GeneratedValues, Held } from './generated.ts'
 import { type Prepared, prepareInputs, type Workshop } from './prepare.ts'
 import { inTurn } from './render-turns.ts'
+import { Secrecy } from './secrecy.ts'
 
 export interface Rendering {
   wanted: Wanted
@@ -64,6 +65,8 @@ const NOTHING_HELD: Held = { generations: [], isFirst: false, rotating: false }
 
 /** One Delivery's renders. It remembers the last, and reuses each part of it whose cache key is unchanged. */
 export class Renders {
+  /** Knows the secrets in what was rendered here. */
+  readonly secrecy = new Secrecy()
   readonly #workshop: Workshop
   readonly #log: Log
   readonly #generated: GeneratedValues | undefined
@@ -155,6 +158,7 @@ export class Renders {
         part ? withGeneratedPaths(part.generation.manifests, part.generation.generated) : [],
       )
       const wanted = toWanted(manifests, { ...target, namespace: destination.namespace, rules })
+      this.secrecy.learn(wanted)
       const recheckAt =
         schedule.pollMs > 0 && parts.some((part) => part?.generation.reads.length)
           ? now + schedule.pollMs

@@ -1,6 +1,6 @@
 // What differs between two states of an object, field by field.
 import { dig, isMap, type Json, sameJson, textAt } from './json.ts'
-import { mask } from './mask.ts'
+import { mask, secretsOf, withFormerSecrets, withSecrets } from './mask.ts'
 import { idOf, type KubeObject, type ObjectId } from './object.ts'
 
 export interface FieldChange {
@@ -34,7 +34,8 @@ export function changeBetween(
     apiVersion: undefined,
     kind: undefined,
   })
-  const [was, is] = [before && mask(before), after && mask(after, before)]
+  const earlier = before && withFormerSecrets(before, after)
+  const [was, is] = [earlier && mask(earlier), after && mask(withSecrets(after, secretsOf(earlier)), before)]
   const fields =
     action === 'update' ? fieldChanges(was, is) : action === 'create' ? fieldChanges({}, body(is)) : []
   return { object: idOf(subject), action, fields }

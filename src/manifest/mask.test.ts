@@ -1,7 +1,8 @@
 import fc from 'fast-check'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
+import { changeBetween } from './changes.ts'
 import { type JsonMap, longInteger, toJson } from './json.ts'
-import { LAST_APPLIED, mask, scrub } from './mask.ts'
+import { LAST_APPLIED, mask, scrub, withSecrets } from './mask.ts'
 
 const secret = (fields: JsonMap) => ({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 's' }, ...fields })
 const base64 = (text: string) => Buffer.from(text).toString('base64')
@@ -65,4 +66,37 @@ test.each([
   [['no'], 'not found', 'not found'],
 ])('scrubbing %j from %s gives %s', (stringData, text, scrubbed) => {
   expect(scrub(text, [secret({ stringData })])).toBe(scrubbed)
+})
+
+describe('values that are named as secrets', () => {
+  const workload = (env: object[]) => ({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: 'swordfish' },
+    spec: { env },
+  })
+  const dsn = (password: string) => ({ name: 'DSN', value: `db://${password}@host` })
+
+  test('follow copies of their object, and never its JSON', () => {
+    const named = withSecrets(workload([dsn('swordfish')]), ['swordfish'])
+    expect(JSON.stringify(named)).toBe(JSON.stringify(workload([dsn('swordfish')])))
+    expect(mask({ ...named })).toEqual(workload([dsn('(hidden)')]))
+    expect(scrub(`bad swordfish, or ${base64('swordfish')}`, [{ ...named }])).toBe(
+      'bad (hidden), or (hidden)',
+    )
+  })
+
+  test('are hidden on both sides of a change, though only the new one is known', () => {
+    const after = withSecrets(
+      workload([{ name: 'NEW', value: 'open' }, dsn('new-one'), { name: 'SAME', value: 'x-steady' }]),
+      ['new-one', 'steady'],
+    )
+    const { fields } = changeBetween(workload([dsn('old-one'), { name: 'SAME', value: 'x-steady' }]), after)
+    expect(fields).toHaveLength(2)
+    expect(fields).toContainEqual({
+      path: expect.any(String),
+      before: '(hidden)',
+      after: 'db://(hidden, changed)@host',
+    })
+  })
 })

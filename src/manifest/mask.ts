@@ -1,5 +1,5 @@
 // The one place that knows what of an object must never be shown.
-import { dig, isMap, type Json, type JsonMap, longDigits, sameJson } from './json.ts'
+import { dig, isMap, type Json, type JsonMap, longDigits, mapsAt, sameJson, textAt } from './json.ts'
 import { isSecret, type KubeObject, withAnnotations } from './object.ts'
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration'
@@ -11,7 +11,7 @@ const PUBLIC_FIELDS = new Set(['apiVersion', 'kind', 'metadata', 'type', 'immuta
 /** Replacing every `1` or `no` would garble a message and hide nothing worth hiding. */
 const SHORTEST_SCRUBBED = 3
 
-/** A symbol follows an object through every copy that is made of it, and never into JSON or YAML. */
+/** A symbol is copied by every spread of its object, and never into JSON or YAML. Other ways of copying lose it. */
 const SECRETS = Symbol('secrets')
 
 /** Names values in an object of any kind that `mask` and `scrub` are to treat as a Secret's. */
@@ -27,7 +27,9 @@ export function secretsOf(object: KubeObject | undefined): string[] {
 
 /** Hides a Secret's values, and the named ones. Given its earlier state, says which changed, and nothing more. */
 export function mask(whole: KubeObject, before?: KubeObject): KubeObject {
-  const object = withoutNamedSecrets(whole, before)
+  const object = hideNamed(whole, before, (covered, value, earlier) =>
+    earlier === undefined || earlier === value ? covered : covered.replaceAll(HIDDEN, CHANGED),
+  )
   if (!isSecret(object)) return object
   // Tools keep copies of the whole object in annotations.
   const copies = Object.entries(object.metadata.annotations ?? {}).filter(
@@ -61,7 +63,23 @@ export function scrub(text: string, objects: (KubeObject | undefined)[]): string
 
 /** Takes these values out, plain, quoted or in base64. */
 export function scrubValues(text: string, secrets: string[]): string {
-  return cover(text, spellingsOf(secrets))
+  return scrubberOf(secrets)(text)
+}
+
+export function scrubberOf(secrets: string[]): (text: string) => string {
+  const values = spellingsOf(secrets)
+  return (text) => cover(text, values)
+}
+
+/** An earlier state, as read from a cluster, has secrets wherever the later one has. */
+export function withFormerSecrets(before: KubeObject, after: KubeObject | undefined): KubeObject {
+  const former: string[] = []
+  const note = (covered: string, value: Json | undefined, earlier: Json | undefined): string => {
+    if (earlier !== value) former.push(...scalarsIn(earlier))
+    return covered
+  }
+  if (after) hideNamed(after, before, note)
+  return withSecrets(before, [...secretsOf(after), ...former])
 }
 
 function spellingsOf(secrets: string[]): string[] {
@@ -94,22 +112,31 @@ function cover(text: string, values: string[]): string {
   })
 }
 
-/** What makes it this object is left: that is in every list of what was delivered. */
-function withoutNamedSecrets(object: KubeObject, before: KubeObject | undefined): KubeObject {
-  const values = spellingsOf(secretsOf(object))
-  if (values.length === 0) return object
+/** `show` says what stands for a value that holds a named secret. What the object is called is left: that is public. */
+function hideNamed(
+  object: KubeObject,
+  before: KubeObject | undefined,
+  show: (covered: string, value: Json | undefined, earlier: Json | undefined) => string,
+): KubeObject {
+  if (secretsOf(object).length === 0) return object
+  const scrubbed = scrubberOf(secretsOf(object))
   const hide = (value: Json | undefined, earlier: Json | undefined): Json | undefined => {
-    if (Array.isArray(value)) return value.map((item, index) => hide(item, dig(earlier, index)) ?? null)
-    if (isMap(value)) {
-      return Object.fromEntries(
-        Object.entries(value).map(([key, item]) => [cover(key, values), hide(item, dig(earlier, key))]),
-      )
+    if (Array.isArray(value)) {
+      return value.map((item, index) => {
+        const name = textAt(item, 'name')
+        return (
+          hide(item, name ? mapsAt(earlier).find((other) => other.name === name) : dig(earlier, index)) ??
+          null
+        )
+      })
     }
+    if (isMap(value))
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [scrubbed(key), hide(item, dig(earlier, key))]),
+      )
     const [text = ''] = scalarsIn(value)
-    const covered = cover(text, values)
-    if (covered === text) return value
-    if (!before) return covered
-    return earlier === undefined || earlier === value ? HIDDEN : CHANGED
+    const covered = scrubbed(text)
+    return covered === text ? value : show(covered, value, earlier)
   }
   const { apiVersion, kind, metadata, ...body } = object
   const { name, namespace, ...rest } = metadata

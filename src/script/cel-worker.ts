@@ -48,7 +48,7 @@ import(workerData.cel).then(({ Environment }) => {
   const environmentFor = (declared) => {
     const key = String(declared)
     if (!environments.has(key)) {
-      const environment = new Environment({ unlistedVariablesAreDyn: !declared, enableOptionalTypes: true })
+      const environment = new Environment({ unlistedVariablesAreDyn: !declared, enableOptionalTypes: true, homogeneousAggregateLiterals: false })
       for (const [signature, handler] of Object.entries(FUNCTIONS)) environment.registerFunction(signature, handler)
       for (const name of declared ?? []) environment.registerVariable(name, 'map')
       environments.set(key, environment)

@@ -1,3 +1,5 @@
+import { decodeText } from '../manifest/yaml.ts'
+
 export type Format = 'yaml' | 'json' | 'dotenv' | 'ini' | 'binary'
 
 /** A binary file is encrypted as JSON with the one field `data`. */
@@ -11,7 +13,7 @@ const MARKERS: [Format, RegExp][] = [
 /** The format in which it is written, if it is encrypted at all. */
 export function encryptedAs(content: Buffer): Format | undefined {
   if (!content.includes('ENC[AES256_GCM,')) return undefined
-  const text = content.toString()
+  const text = decodeText(content)
   return MARKERS.find(
     ([format, marker]) => marker.test(text) && (format !== 'json' || /^\s*\{/.test(text)),
   )?.[0]

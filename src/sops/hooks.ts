@@ -5,6 +5,7 @@ import type { FileUse, OpenedFile, UsedFile } from '../delivery/render-hooks.ts'
 import { dig, isMap } from '../manifest/json.ts'
 import { type Manifest, manifestsIn } from '../manifest/manifests.ts'
 import { describe, isSecret } from '../manifest/object.ts'
+import { decodeText } from '../manifest/yaml.ts'
 import { encryptedAs, type Format, formatOfName } from './format.ts'
 import type { Opened, Opening } from './open.ts'
 import { SopsError } from './tree.ts'
@@ -31,7 +32,7 @@ export async function decryptFile(file: UsedFile, decryption: Decryption): Promi
   const opened = await attempt(path, ({ openText }) => {
     if (content.length > MAX_FILE_BYTES)
       throw new SopsError(`it is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB, which is the limit`)
-    return openText(content.toString(), from, wantedAs(file, from), decryption)
+    return openText(decodeText(content), from, wantedAs(file, from), decryption)
   })
   return (
     opened && {
@@ -76,7 +77,7 @@ export async function decryptObject(manifest: Manifest, decryption: Decryption):
     const opened =
       from &&
       (await attempt(`the key ${key} of ${subject}`, ({ openText }) =>
-        openText(content.toString(), from, formatOfName(key), decryption),
+        openText(decodeText(content), from, formatOfName(key), decryption),
       ))
     if (!opened) continue
     data[key] = opened.plain.toString('base64')

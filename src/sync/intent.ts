@@ -5,6 +5,7 @@ import type { Planned, Trial } from '../check/planned.ts'
 import type { Desired } from '../delivery/comparison.ts'
 import type { SyncRequest } from '../delivery/operation.ts'
 import { NAMESPACES } from '../kube/resources.ts'
+import { secretsOf, withSecrets } from '../manifest/mask.ts'
 import { isNamespace, refOf, withMetadata } from '../manifest/object.ts'
 import { withoutIdleNulls } from '../plan/fields/nulls.ts'
 import type { Plan, Step } from '../plan/waves.ts'
@@ -57,7 +58,7 @@ function toPlanned(step: Write, turn: number, request: Request, context: SyncCon
   const { name, generateName } = desired.object.metadata
   return {
     // The time of the sync is in such a hook's name, and must stay out of what is said of it.
-    object: withMetadata(withoutIdleNulls(desired.object), {
+    object: withMetadata(withSecrets(withoutIdleNulls(desired.object), secretsOf(desired.object)), {
       name: !compared && generateName && name.startsWith(generateName) ? '' : name,
     }),
     live,

@@ -25,7 +25,7 @@ async function builtByFlux(files, spec) {
   if (exitCode !== 0) return undefined
   return parseManifests(stdout.toString(), 'flux').map(({ object }) => {
     const { labels = {}, ...metadata } = object.metadata
-    const own = Object.entries(labels).filter(([key]) => !/^kustomize\.toolkit\.fluxcd\.io\/name/.test(key))
+    const own = Object.entries(labels).filter(([key]) => !key.startsWith('kustomize.toolkit.fluxcd.io/name'))
     return {
       ...object,
       metadata: own.length > 0 ? { ...metadata, labels: Object.fromEntries(own) } : metadata,
@@ -319,6 +319,7 @@ describe.concurrent('a folder of plain manifests', () => {
     'data:\n  a:\n  80: x',
     'data: {a: &x {k: v}, b: {<<: *x}}',
     'data: {a: !!binary aGk=}',
+    'data:\n  a: >-\n    one\n     two\n    three\n',
     '  annotations: {a: 1, b: true}',
     '  annotations: {}\n  labels: {}',
     '  annotations: {config.kubernetes.io/local-config: "true"}',

@@ -21,7 +21,7 @@ import {
   sops,
 } from '../support/building.ts'
 import { memoryTree } from '../support/memory-tree.ts'
-import { configMap } from '../support/rendering.ts'
+import { configMap, savedOnWindows } from '../support/rendering.ts'
 
 const PASSWORD = 'correct-horse-battery'
 const SECRET = toYaml(secret('db', { password: PASSWORD }))
@@ -153,7 +153,7 @@ describe.concurrent('a Kustomization', () => {
       'app/plain.yaml': configMap('plain'),
       'app/nested.yaml': toYaml(nested),
       'app/patch.yaml': patch,
-      'app/db.env.encrypted': env,
+      ...savedOnWindows({ 'app/db.env.encrypted': env }),
       'app/config.enc': config,
       'app/copy.yaml': config,
       'app/tls.key': binary,
@@ -241,7 +241,7 @@ describe.concurrent('keys other than age', () => {
   /** The transit engine of Vault, as far as SOPS uses it. */
   async function startVault({ onTestFinished }) {
     const requests: string[] = []
-    const server = createServer(async (request, response) => {
+    async function answer(request, response) {
       const { plaintext, ciphertext }: any = await json(request)
       const token = request.headers['x-vault-token']
       requests.push(request.url)
@@ -252,7 +252,8 @@ describe.concurrent('keys other than age', () => {
       response.end(
         JSON.stringify(token === 'good-token' ? { data } : { errors: [`permission denied for ${token}`] }),
       )
-    })
+    }
+    const server = createServer((request, response) => void answer(request, response))
     await new Promise((listening) => server.listen(0, '127.0.0.1', listening))
     onTestFinished(() => server.close())
     return { requests, uri: `http://127.0.0.1:${server.address().port}/v1/transit/keys/main` }
@@ -373,7 +374,9 @@ describe.concurrent('an Application', () => {
   test.each([{}, { 'app/kustomization.yaml': 'namespace: web\nresources: [db.yaml]' }])(
     'decrypts manifests, and checks their MAC: %j',
     async (more) => {
-      expect((await render({ ...more, 'app/db.yaml': encrypted }))[0].object.stringData).toEqual({
+      expect(
+        (await render({ ...more, ...savedOnWindows({ 'app/db.yaml': encrypted }) }))[0].object.stringData,
+      ).toEqual({
         password: PASSWORD,
       })
       await expect(

@@ -83,6 +83,8 @@ function checkNode({ result, kind, anchor }: State & { anchor?: string | null },
   } else if (kind === 'scalar') {
     const isText = typeof result === 'string' && !result.startsWith('\0')
     if (isText ? DATE.test(own) : !AGREED_SCALAR.test(own)) throw new Doubt()
+    // Kustomize adds line breaks to a folded block that has indented lines.
+    if (isText && own.startsWith('>') && /^[ \t]/m.test(result)) throw new Doubt()
   }
 }
 

@@ -12,41 +12,28 @@ import { findDecryption } from './decryption.ts'
 import { buildFields, type BuildSpec } from './schema.ts'
 import { substitute } from './substitute.ts'
 import { componentProblem } from './support.ts'
-import { type Gathered, gatherVariables } from './variables.ts'
+import { gatherVariables } from './variables.ts'
 
-export type BuildRules = Pick<Rules, 'version' | 'recipeOf' | 'openFile' | 'finishObject'>
+export type BuildRules = Pick<Rules, 'version' | 'recipeOf' | 'openFile' | 'finishObject' | 'secrets'>
 
 const DECRYPT = 'kustomize.toolkit.fluxcd.io/decrypt'
 const TURN_ON = 'Set spec.decryption, with the provider sops and a secretRef to its keys'
 
-/**
- * A Secret or ConfigMap that cannot be had fails the build and not this call, so the Kustomization can still be deleted.
- * The input's own `spec` is not read.
- */
+/** Fails if a Secret or ConfigMap that it needs cannot be had. The input's own `spec` is not read. */
 export async function buildRules(
   kustomization: KubeObject,
   spec: BuildSpec,
   lookup: Lookup,
 ): Promise<BuildRules> {
-  let variables: Gathered
-  let decryption: Decryption | undefined
-  try {
-    ;[variables, decryption] = await Promise.all([
-      gatherVariables(kustomization, spec, lookup),
-      findDecryption(kustomization, spec, lookup),
-    ])
-  } catch (error) {
-    if (!(error instanceof Failure)) throw error
-    return { version: digestOf(error.message), recipeOf: () => Promise.reject(error) }
-  }
-
-  const { substitution, warnings } = variables
+  const { substitution, warnings } = await gatherVariables(kustomization, spec, lookup)
+  const decryption = await findDecryption(kustomization, spec, lookup)
   const { noRemoteBases } = lookup.options
   const used = Object.keys(buildFields).map((field) => spec[field as keyof BuildSpec])
   const values = substitution && [[...substitution.values], [...substitution.secret], substitution.unset]
   return {
     // The UID salts it, since a digest of a short password could be guessed.
     version: digestOf([kustomization.metadata.uid, used, values, decryption, noRemoteBases]),
+    secrets: [...(substitution?.secret ?? [])].flatMap((name) => substitution?.values.get(name) ?? []),
     recipeOf: async () => toRecipe(spec, noRemoteBases),
     openFile: decryption && ((file) => decryptFile(file, decryption)),
     async finishObject(built) {

@@ -10,7 +10,7 @@ import type { Substitution } from './substitute.ts'
 
 const VARIABLE_NAME = /^[_a-zA-Z]\w*$/
 
-export interface Gathered {
+interface Gathered {
   /** Absent if nothing is to be replaced, not even a default. */
   substitution?: Substitution
   warnings: string[]

@@ -1,0 +1,24 @@
+// The values that one Delivery's reports, operations and errors must not hold.
+import type { Rules } from '../delivery/rules.ts'
+import { scrubFields, secretsAmong } from '../manifest/secrecy.ts'
+import type { Wanted } from '../plan/desired.ts'
+
+const FREE_TEXT = ['message', 'problem', 'failure', 'causes', 'remarks', 'objections', 'images']
+
+export class Secrecy {
+  #present: string[] | undefined
+  /** Pods go on holding the values from before a change. */
+  #former: string[] = []
+
+  learn({ objects, hooks }: Wanted): void {
+    const present = secretsAmong([...objects, ...hooks].map(({ object }) => object))
+    const gone = this.#present?.filter((value) => !present.includes(value)) ?? []
+    if (gone.length > 0) this.#former = gone
+    this.#present = present
+  }
+
+  /** Until there has been a render, it goes by what the rules name. */
+  hideIn<T extends object>(said: T, { secrets = [] }: Pick<Rules, 'secrets'>): T {
+    return scrubFields(said, FREE_TEXT, [...(this.#present ?? secrets), ...this.#former])
+  }
+}
