@@ -15,6 +15,8 @@ export interface Release {
   place: Place
   /** Absent while the Delivery is invalid. */
   content?: ReleaseContent
+  /** All that it lacks is a chart that is being fetched. */
+  awaitsChart?: boolean
   install: Rollout & { createNamespace: boolean }
   upgrade: Rollout & { reuseValues: boolean }
   /** Absent if tests are off. */

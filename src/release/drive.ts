@@ -9,6 +9,7 @@ import { type Corrections, tendDrift } from './drift.ts'
 import { Held, sweep, vet } from './guard.ts'
 import {
   chartOf,
+  contentOf,
   type Ending,
   noteCure,
   noteDone,
@@ -45,20 +46,20 @@ export async function drive(progress: Progress, context: ReleaseContext): Promis
   const { release, memory, delivery, fingerprint } = context
   await catchUp(progress, context)
   if (delivery.invalid || !release.content) {
-    context.publish(progress.wanted ?? NOTHING)
+    // An object may be moving here, so others wait a while before they delete it.
+    if (!release.awaitsChart) context.publish(progress.wanted ?? NOTHING)
     return { state: 'invalid' }
   }
 
-  const { secrets: _secrets, ...wanted } = release.content
   const facts: Facts = {
     release,
     memory,
     history: progress.history,
-    content: fingerprint(wanted),
+    content: contentOf(release, fingerprint),
     now: Date.now(),
   }
   noteRequests(facts, delivery.generation)
-  noteInherited(facts, fingerprint(wanted.values))
+  noteInherited(facts, fingerprint(release.content.values))
   await noticeCure(progress, context)
 
   const step = decide(facts)

@@ -2,15 +2,14 @@
 import type { Release } from '../delivery/release.ts'
 import type { SyncContext } from '../sync/context.ts'
 import { decide, type Step } from './decide.ts'
-import { newMemory, noteInherited } from './memory.ts'
+import { contentOf, newMemory, noteInherited } from './memory.ts'
 import { Storage } from './storage.ts'
 
 export async function foresee(release: Release, context: SyncContext): Promise<Step> {
   const { record, fingerprint } = context
   const memory = structuredClone(record.release) ?? newMemory(release)
-  const { secrets: _secrets, ...wanted } = release.content ?? { secrets: [], values: {} }
   const history = await new Storage().history(memory.place, context)
-  const facts = { release, memory, history, content: fingerprint(wanted), now: Date.now() }
-  noteInherited(facts, fingerprint(wanted.values))
+  const facts = { release, memory, history, content: contentOf(release, fingerprint), now: Date.now() }
+  noteInherited(facts, fingerprint(release.content?.values))
   return decide(facts)
 }

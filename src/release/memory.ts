@@ -2,6 +2,7 @@
 import type { CauseCode } from '../delivery/cause.ts'
 import type { HelmAction, Release, ReleaseRecord, Result, Revision, Tries } from '../delivery/release.ts'
 import type { ObjectRef } from '../manifest/object.ts'
+import type { Fingerprinter } from '../plan/fingerprint.ts'
 import { type Facts, remedyOf, testVerdict } from './decide.ts'
 
 /** How a run of Helm ended. */
@@ -32,6 +33,11 @@ export function newMemory({ place, inherited }: Release): ReleaseRecord {
 
 function freshTries(key: string, { action, interrupted }: Partial<Tries> = {}): Tries {
   return { key, action, interrupted, failures: { install: 0, upgrade: 0, all: 0 }, setbacks: 0 }
+}
+
+/** The fingerprint of all that a new revision is made for. */
+export function contentOf({ content }: Release, fingerprint: Fingerprinter): string {
+  return fingerprint({ ...content, secrets: undefined })
 }
 
 /** A new spec or content, or a request, gives it a fresh start. */

@@ -10,6 +10,8 @@ import type { ReleaseContext } from './context.ts'
 
 /** Each look is at the watches' caches, and costs no request while nothing shows trouble. */
 const LOOK_EVERY_MS = 250
+/** The first look starts those watches, which a run that is soon over does without. */
+const FIRST_LOOK_MS = 1500
 
 export class Obstructed extends Failure {}
 export class Interrupted extends Failure {}
@@ -52,7 +54,7 @@ export async function watchOver(
   const { cluster, delivery } = context
   let blockedSince: number | undefined
   let announced = ''
-  for (await pause(LOOK_EVERY_MS, signal); !signal.aborted; await pause(LOOK_EVERY_MS, signal)) {
+  for (await pause(FIRST_LOOK_MS, signal); !signal.aborted; await pause(LOOK_EVERY_MS, signal)) {
     const { refs, hooks } = awaited()
     if (refs.length === 0) continue
     const causes = await causesAmong(refs, false, context).catch(noneIfUnknown)

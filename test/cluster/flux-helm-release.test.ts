@@ -411,7 +411,12 @@ describe.concurrent('the deletion guards', () => {
 describe('with restarts', () => {
   test('a release is taken over as it stands (D19), and one left pending goes on (D18)', async () => {
     const objects = [deployment('web'), configMap('web', { stays: 'a', leaves: 'b' })]
-    const [adopted, killed] = await Promise.all([installed(objects), installed([configMap('web')])])
+    // As Flux made them with Helm 3.
+    const clientSide = { install: { serverSideApply: false } }
+    const [adopted, killed] = await Promise.all([
+      installed(objects, clientSide),
+      installed([configMap('web')]),
+    ])
     const before = await adopted.get('Deployment', 'web')
     await killed.deliver(
       configMap('web', { v: '2' }),
@@ -434,7 +439,9 @@ describe('with restarts', () => {
     expect(await killed.history()).toEqual(['superseded', 'failed', 'deployed'])
     await adopted.reconcile()
     expect(await adopted.history()).toEqual(['deployed'])
-    await adopted.deliver(objects[0], configMap('web', { stays: 'a' }))
+    await adopted.reconcile('forceAt')
+    const values = { objects: [objects[0], configMap('web', { stays: 'a' })] }
+    await adopted.edit({ spec: { values, upgrade: { serverSideApply: 'enabled' } } })
     await adopted.until()
     const after = await adopted.get('Deployment', 'web')
     expect([after.metadata.uid, after.spec]).toEqual([before.metadata.uid, before.spec])

@@ -4,6 +4,7 @@ import type { Place } from '../../../delivery/release.ts'
 import type { Claim, Hints } from '../../../delivery/rules.ts'
 import { type KubeObject, type Labels, withMetadata } from '../../../manifest/object.ts'
 import { isFluxDelivery } from '../kinds.ts'
+import { isFluxController } from '../rival.ts'
 
 export const GROUP = 'helm.toolkit.fluxcd.io'
 /** Flux's own, so that each can remove the fields that the other set. */
@@ -59,8 +60,9 @@ export function hintsOf(object: KubeObject): Hints {
   }
 }
 
+/** Flux's own controllers were stopped on purpose. */
 export function isExemptFromDrift(object: KubeObject): boolean {
-  return says(object, `${GROUP}/driftDetection`, 'disabled')
+  return says(object, `${GROUP}/driftDetection`, 'disabled') || isFluxController(object)
 }
 
 function says({ metadata: { labels, annotations } }: KubeObject, key: string, value: string): boolean {

@@ -58,7 +58,11 @@ export async function translateHelmRelease(object: KubeObject, lookup: Lookup): 
   const { content, ...gathered } = await gather(object, lookup)
   const { spec = {} as Partial<HelmReleaseSpec>, reach, chart, obstacle } = gathered
   const { metadata } = object
-  const release = { ...toRelease(object, spec, lookup.options.featureGates), content }
+  const release = {
+    ...toRelease(object, spec, lookup.options.featureGates),
+    content,
+    awaitsChart: obstacle?.isPending,
+  }
   if (chart?.hasOutsideSchema) release.install.validateValues = release.upgrade.validateValues = false
   const delivery: Delivery = {
     id: idOf(object),
