@@ -496,6 +496,7 @@ describe.concurrent('waiting', () => {
     const files = {
       'base/web.yaml': yaml(needing('web', 'settings')),
       'b/b.yaml': yaml(configMap('b')),
+      'none/README.md': '',
       'c/c.yaml': yaml(configMap('c')),
     }
     const base = await kustomize(controller, files, { path: 'base', wait: true }, NO_GRACE)
@@ -506,10 +507,13 @@ describe.concurrent('waiting', () => {
     expect(failed.status.lastAppliedRevision).toBeUndefined()
     expect(conditionIn(await base.reconcile()).reason).toBe('HealthCheckFailed')
     await c.fails('DependencyNotReady', /^dependency '\S+\/b' is not ready$/)
+    const healthChecks = [{ apiVersion: `${GROUP}/v1`, kind: 'Kustomization', name: 'app' }]
+    const parent = await base.sibling('parent').create({ path: 'none', healthChecks }, NO_GRACE)
+    await parent.fails('HealthCheckFailed', /Kustomization\/\S+\/app .*MissingConfig/)
     expect(await base.configMaps()).toEqual([])
 
     await controller.cluster.create(configMap('settings'), base.namespace)
-    await c.applied()
+    await Promise.all([c.applied(), parent.applied()])
     const { status } = await base.get()
     expect(status.history.map((entry) => entry.lastReconciledStatus)).toEqual([
       'ReconciliationSucceeded',
@@ -638,7 +642,9 @@ describe.concurrent('tenants and bad input', () => {
     await ks.fails('InvalidCELExpression', /healthCheckExprs/)
     await ks.edit({ spec: { healthCheckExprs: null, path: 'nowhere' } })
     await ks.fails('ArtifactFailed', /nowhere/)
-    await ks.edit({ spec: { path: null, sourceRef: { name: 'absent' } } })
+    await ks.edit({ spec: { path: null, targetNamespace: null } })
+    await ks.fails('ReconciliationFailed', /^ConfigMap a in a.yaml has no namespace.*spec.targetNamespace\.$/)
+    await ks.edit({ spec: { sourceRef: { name: 'absent' } } })
     await ks.fails('ArtifactFailed', /absent not found/)
     expect(await ks.configMaps()).toEqual(['a'])
     expect(await ks.inventory()).toEqual(['a__ConfigMap'])

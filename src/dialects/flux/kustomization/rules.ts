@@ -1,17 +1,22 @@
 import { renderError } from '../../../delivery/failure.ts'
+import type { Health } from '../../../delivery/health.ts'
 import type { Rules } from '../../../delivery/rules.ts'
-import { digestOf } from '../../../manifest/json.ts'
+import { digestOf, textAt } from '../../../manifest/json.ts'
 import { idOf, type KubeObject, refOf, withLabels } from '../../../manifest/object.ts'
+import { redact } from '../../../manifest/redact.ts'
 import type { BuildRules } from '../build/rules.ts'
+import { conditionOf } from '../conditions.ts'
 import { fluxHealth } from '../health.ts'
 import { ignoredPointers, toIgnoredFields } from '../ignore-rules.ts'
 import { inventoryOf } from '../inventory.ts'
+import { fluxKindOf } from '../kinds.ts'
 import { GROUP, hintsOf, labelsFor, ownerOf, unmark } from './marks.ts'
 import type { KustomizationSpec } from './schema.ts'
 
 /** Flux's own, so that each can remove the fields that the other set. */
 export const FIELD_MANAGER = 'kustomize-controller'
 
+const LONGEST_COMPLAINT = 1500
 const NO_BUILD: BuildRules = {
   version: '',
   recipeOf: () => Promise.reject(renderError('it cannot be built')),
@@ -26,9 +31,11 @@ export function toRules(
   const own = refOf(kustomization)
   const inventory = new Set(inventoryOf(kustomization).map(idOf))
   const pointersOf = ignoredPointers(spec.ignore)
+  const { healthOf, hasHealth } = fluxHealth(spec.healthCheckExprs)
   return {
     ...build,
-    ...fluxHealth(spec.healthCheckExprs),
+    hasHealth,
+    healthOf: async (live) => withComplaint(await healthOf(live), live),
     version: digestOf([build.version, idOf(own), spec.ignore, refusal]),
     keyring: () => ({}),
     mark: (object) => withLabels(object, labelsFor(own)),
@@ -53,4 +60,12 @@ export function toRules(
     forceMark: `the annotation "${GROUP}/force: enabled"`,
     hookFinalizer: '',
   }
+}
+
+/** One of Flux's resources that has failed does not count its spec as seen, so kstatus says no more than that. */
+function withComplaint(health: Health | undefined, live: KubeObject): Health | undefined {
+  const ready = fluxKindOf(live) && conditionOf(live, 'Ready')
+  const hasFailed = ready?.status === 'False' && ready.observedGeneration === live.metadata.generation
+  if (!hasFailed || health?.status !== 'Progressing') return health
+  return { ...health, message: redact(textAt(ready, 'message') ?? '').slice(0, LONGEST_COMPLAINT) }
 }

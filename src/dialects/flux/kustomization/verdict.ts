@@ -1,5 +1,6 @@
 // What a pass came to, in the words of Flux's Ready condition.
 import { describeCause } from '../../../delivery/cause.ts'
+import type { StepResult } from '../../../delivery/operation.ts'
 import type { HealthCheck, Readiness, Unready } from '../../../delivery/readiness.ts'
 import type { Problem, Report } from '../../../engine/dialect.ts'
 import { describe, idOf, type ObjectRef } from '../../../manifest/object.ts'
@@ -150,25 +151,24 @@ function remarksOn(report: Report): string[] {
 /** Objects that lack the same namespace or kind make one cause. */
 function describeFailure({ message, steps }: Extract<Readiness, { stage: 'failed' }>): string {
   const causes = new Map<string, string>()
-  for (const { ref, action, message: said } of steps) {
-    const code = codeOfRefusal(said, ref.namespace)
+  for (const step of steps) {
+    const { ref } = step
+    const code = codeOfRefusal(step.message, ref.namespace)
     const key = { MissingNamespace: ref.namespace, MissingCRD: ref.kind, AdmissionDenied: idOf(ref) }[code]
-    const cause = {
-      code,
-      object: idOf(ref),
-      message: said,
-      fix: FIXES[code],
-      terminal: false,
-      evidence: [],
-      effects: [],
-    }
-    if (!causes.has(key))
-      causes.set(
-        key,
-        action === 'prune' ? `${describe(ref)} cannot be deleted: ${said}.` : describeCause(cause),
-      )
+    if (!causes.has(key)) causes.set(key, describeStep(step, code))
   }
   return abridged([...causes.values()], ' ') || message
+}
+
+function describeStep(
+  { ref, action, message }: Pick<StepResult, 'ref' | 'action' | 'message'>,
+  code: keyof typeof FIXES,
+): string {
+  const said = message.replace(/\.$/, '')
+  if (action === 'prune') return `${describe(ref)} cannot be deleted: ${said}.`
+  if (!ref.namespace && said.includes('has no namespace')) return `${said}, which is spec.targetNamespace.`
+  const cause = { code, object: idOf(ref), message: said, fix: FIXES[code] }
+  return describeCause({ ...cause, terminal: false, evidence: [], effects: [] })
 }
 
 function describeUnready({ ref, health: { status, message } }: Unready): string {
