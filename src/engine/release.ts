@@ -5,8 +5,9 @@ import { sourceError } from '../delivery/failure.ts'
 import type { Release, ReleaseReport } from '../delivery/release.ts'
 import { describeId } from '../manifest/object.ts'
 import type { ReleaseContext } from '../release/context.ts'
-import { drive, type Progress, type Standing, takeDown } from '../release/drive.ts'
+import { drive, takeDown } from '../release/drive.ts'
 import { newMemory } from '../release/memory.ts'
+import type { Progress, Standing } from '../release/progress.ts'
 import { fitToShow } from '../release/secrecy.ts'
 import { Storage } from '../release/storage.ts'
 import { chartFilesIn } from '../render/helm/packaged.ts'
@@ -125,7 +126,16 @@ async function report(
     held: holds.map(([id]) => id),
     release: {
       history: memory.claimed ? history : [],
-      ...{ state, running, drift, place, actions, released, tested, undone, crds, tries },
+      state,
+      running,
+      drift,
+      place,
+      actions,
+      released,
+      tested,
+      undone,
+      crds,
+      tries,
       objects: memory.claimed && wanted ? wanted.objects.map(({ ref }) => ref) : [],
       values: release.content && fingerprint(release.content.values),
       news: told,

@@ -126,7 +126,7 @@ async function explain(
   )
   // A Job that has failed stays failed.
   if (!code || code === 'JobFailed') return { failure }
-  const at = cause ? sufferersAmong(refs, causes) : refs
+  const at = cause ? sufferersAmong(refs, causes) : refs.filter((ref) => context.cluster.look(ref).live)
   const deadline = reason instanceof Obstructed ? oversight.startedAt + timeoutOf(step, context.release) : 0
   return { failure, stopped: { code, at, deadline } }
 }

@@ -1,45 +1,22 @@
 // One step towards the wanted release: read what Helm has stored, decide, act and take note.
-import type { Cause } from '../delivery/cause.ts'
-import type { Drift, HelmAction, ReleaseReport, Revision } from '../delivery/release.ts'
-import type { Wanted } from '../plan/desired.ts'
-import { act } from './act.ts'
 import type { ReleaseContext } from './context.ts'
-import { type Action, decide, type Facts } from './decide.ts'
-import { type Corrections, tendDrift } from './drift.ts'
-import { Held, sweep, vet } from './guard.ts'
+import { decide, type Facts } from './decide.ts'
+import { tendDrift } from './drift.ts'
+import { sweep } from './guard.ts'
 import {
-  chartOf,
   contentOf,
   type Ending,
   noteCure,
   noteDone,
-  noteEnding,
-  noteFallback,
   noteInherited,
   noteRemoval,
   noteRequests,
 } from './memory.ts'
 import { enter } from './oversight.ts'
+import { conclude, perform } from './perform.ts'
+import { AGAIN, NOTHING, type Progress, type Standing } from './progress.ts'
 import { ailingAmong, causesAmong } from './waiting.ts'
 
-/** What there is to report so far in a pass. */
-export interface Progress {
-  history: Revision[]
-  /** The objects of the latest revision. */
-  wanted?: Wanted
-  running?: HelmAction
-  drift?: Drift
-  causes: Cause[]
-  /** These two outlast the pass. */
-  news: ReleaseReport['news']
-  corrections: Corrections
-}
-
-/** `again`: something was done, and the next pass is due at once. */
-export type Standing = { state: Exclude<ReleaseReport['state'], 'running'> | 'again'; until?: number }
-
-const NOTHING: Wanted = { objects: [], hooks: [], repeated: [], excluded: [], skipped: [], digest: '' }
-const AGAIN: Standing = { state: 'again' }
 const INTERRUPTED: Ending = { failure: 'it was interrupted', interrupted: true }
 
 export async function drive(progress: Progress, context: ReleaseContext): Promise<Standing> {
@@ -145,85 +122,4 @@ async function keepUp(progress: Progress, facts: Facts, context: ReleaseContext)
     state: 'done',
     until: isLeft || problems.length > 0 ? Math.max(corrections.nextAt, Date.now() + 5000) : undefined,
   }
-}
-
-async function perform(
-  step: Action,
-  wanted: string | undefined,
-  progress: Progress,
-  context: ReleaseContext,
-): Promise<Standing> {
-  const { memory, release, signal } = context
-  const { history } = progress
-  const { tries } = memory
-  if (step.action === 'upgrade') {
-    noteFallback({ release, memory, history })
-    if (memory.own && history[0]?.uid !== memory.own.uid && !tries.held) memory.reclaimedAt = Date.now()
-  }
-  let ending: Ending | undefined
-  try {
-    // What was held back is not rendered again until it could go ahead.
-    if (tries.held && step.action !== 'uninstall')
-      await vet(
-        { leaving: tries.held.leaving, staying: new Set(tries.held.staying), why: 'upgrade' },
-        context,
-        signal,
-      )
-    progress.running = step.action
-    ending = await act(step, step.action === 'rollback' ? memory.fallback?.content : wanted, history, context)
-  } catch (error) {
-    if (!(error instanceof Held)) throw error
-    const { leaving, staying } = error.departure
-    if (step.action !== 'uninstall') tries.held = { leaving, staying: [...staying] }
-    memory.reclaimedAt = undefined
-    context.publish(progress.wanted ?? NOTHING)
-    return { state: 'held' }
-  } finally {
-    progress.running = undefined
-  }
-  if (!ending) return AGAIN
-
-  tries.held = undefined
-  // A request for one release is used up by trying, unless the try was cut short.
-  if (!ending.interrupted && (step.action === 'install' || step.action === 'upgrade'))
-    memory.handled.force = release.requests.force ?? memory.handled.force
-  await conclude(step.action, ending, progress, context, step)
-  return AGAIN
-}
-
-async function conclude(
-  action: HelmAction,
-  ending: Ending,
-  progress: Progress,
-  context: ReleaseContext,
-  step?: Action,
-): Promise<void> {
-  const { memory, release, storage } = context
-  const [before] = progress.history
-  let history = await storage.history(memory.place, context)
-  const [latest] = history
-  if (latest?.number === memory.running?.revision && latest?.status.startsWith('pending')) {
-    await storage.markFailed(latest, ending.failure ?? '', memory.place, context)
-    history = await storage.history(memory.place, context)
-  }
-  progress.history = history
-
-  const isRollout = action === 'install' || action === 'upgrade'
-  const subject = (isRollout ? release.content : step?.action === 'rollback' ? step.to : before) ?? latest
-  const isRemoved = action === 'uninstall' && (!latest || latest.status === 'uninstalled')
-  const facts = { release, memory, history, now: Date.now() }
-  const result = noteEnding(
-    action,
-    isRemoved && ending.interrupted ? {} : ending,
-    subject ? chartOf(subject) : '',
-    facts,
-  )
-  if (isRemoved) noteRemoval(memory)
-  if (!result) return
-  if (step?.action === 'rollback') result.revision = step.to.number
-  const isReinstall = step?.action === 'uninstall' && step.purpose === 'reinstall'
-  if (action === 'rollback' || action === 'uninstall')
-    memory.undone = isReinstall && !result.failure ? undefined : result
-  progress.news.push(result)
-  context.log.info({ delivery: context.delivery.id, ...result }, 'helm ended')
 }

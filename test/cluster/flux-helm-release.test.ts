@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { uniqueName } from '../support/cluster.ts'
 import { useController } from '../support/controller.ts'
@@ -190,6 +191,25 @@ describe.concurrent('a HelmRelease', () => {
     await release.remove()
     expect(await editionOf('widgets')).toBe('2')
     await controller.cluster.delete('CustomResourceDefinition', undefined, `widgets.${group}`)
+  })
+
+  test('goes through a kubeconfig, and is installed afresh under a new name', async () => {
+    const release = await prepare(
+      secret('remote', { value: await readFile(controller.cluster.kubeconfig, 'utf8') }),
+    )
+    await release.create({
+      kubeConfig: { secretRef: { name: 'remote' } },
+      waitStrategy: { name: 'legacy' },
+      uninstall: { keepHistory: true },
+      values: { objects: [configMap('of-{{ .Release.Name }}'), configMap('kept', {}, KEEP)] },
+    })
+    await release.until()
+    const { uid } = (await release.get('ConfigMap', 'kept')).metadata
+    await release.edit({ spec: { releaseName: 'next' } })
+    await release.until({ status: 'True', message: containing('/next.v1') })
+    expect([await release.history(), await release.history('next')]).toEqual([['uninstalled'], ['deployed']])
+    expect(await release.get('ConfigMap', 'of-web')).toBeUndefined()
+    expect((await release.get('ConfigMap', 'kept')).metadata.uid).toBe(uid)
   })
 
   test('waits for its dependency, and corrects drift with no new revision', async () => {
@@ -391,7 +411,7 @@ describe.concurrent('the deletion guards', () => {
     expect(release.actions()).toEqual(['install', 'uninstall', 'install'])
   })
 
-  test('hand over an object that has moved to another release, and leave all of a suspended one', async () => {
+  test('leave an object that another release has taken, and all of a suspended one', async () => {
     const release = await installed([configMap('web'), configMap('moving')])
     const { uid } = (await release.get('ConfigMap', 'moving')).metadata
     const heir = new TestRelease(controller)
@@ -450,5 +470,31 @@ describe('with restarts', () => {
       { stays: 'a' },
       ['helm-controller'],
     ])
+  })
+
+  test('an install and a rollback that are killed are each taken up again (D18)', async () => {
+    const patient = { metadata: { annotations: { 'lading.dev/grace': '1h' } } }
+    const blocked = (events) => {
+      const hook: any = job(helmHook('blocked', events))
+      hook.spec.template.spec.containers[0].envFrom = [{ configMapRef: { name: 'go' } }]
+      return hook
+    }
+    const remedy = { upgrade: { remediation: { remediateLastFailure: true } } }
+    const undone = await installed([configMap('web', { v: '1' }), blocked('pre-rollback')], remedy, patient)
+    await undone.deliver(configMap('web', { v: '2' }), configMap('Not_A_Name'))
+    const fresh = await (
+      await prepare()
+    ).create({ values: { objects: [configMap('web'), blocked('post-install')] } }, patient)
+    await fresh.until({ status: 'Unknown', message: containing('MissingConfig') })
+    await eventually(async () => expect(await undone.get('Job', 'blocked')).toBeDefined())
+
+    await controller.stop('SIGKILL')
+    for (const release of [undone, fresh]) await release.add(configMap('go'))
+    await controller.restart()
+    await fresh.until({ status: 'True', reason: 'InstallSucceeded' })
+    await undone.untilCondition('Remediated', { reason: 'RollbackSucceeded' })
+    expect(await fresh.history()).toEqual(['failed', 'deployed'])
+    expect(await undone.history()).toEqual(['superseded', 'failed', 'failed', 'deployed'])
+    expect((await undone.get('ConfigMap', 'web')).data).toEqual({ v: '1' })
   })
 })

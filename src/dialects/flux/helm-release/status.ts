@@ -95,7 +95,15 @@ function toSnapshot(
   const isUnchanged = earlier?.status === status
   return {
     apiVersion: isUnchanged ? earlier.apiVersion : 'v2',
-    ...{ name, namespace, version, status, chartName, chartVersion, appVersion, firstDeployed, lastDeployed },
+    name,
+    namespace,
+    version,
+    status,
+    chartName,
+    chartVersion,
+    appVersion,
+    firstDeployed,
+    lastDeployed,
     deleted: timeOf(revision.deleted),
     action: actions[version] ?? earlier?.action,
     digest: isUnchanged ? earlier.digest : asDigest([revision.uid, revision.manifest, status]),
