@@ -4,8 +4,9 @@ import { LOCAL_CLUSTER } from '../../delivery/delivery.ts'
 import type { ClusterAccess } from '../../engine/dialect.ts'
 import type { ClusterConfig, ExecConfig } from '../../kube/config.ts'
 import { whyNotRun } from '../../kube/exec-plugin.ts'
+import { textValuesOf } from '../../manifest/content.ts'
 import type { KubeObject } from '../../manifest/object.ts'
-import { SECRET_TYPE, secretFields } from './credentials.ts'
+import { SECRET_TYPE } from './credentials.ts'
 import type { AppSpec } from './schema.ts'
 import { commaList } from './settings.ts'
 
@@ -59,7 +60,7 @@ const EXEC_API = 'client.authentication.k8s.io/v1beta1'
 /** `commands` are the credential commands that the administrator allows. */
 export function toCluster(secret: KubeObject, commands: string[]): KnownCluster | undefined {
   if (secret.metadata.labels?.[SECRET_TYPE] !== 'cluster') return undefined
-  const fields = secretFields(secret)
+  const fields = textValuesOf(secret)
   const server = fields.server?.trim().replace(/\/+$/, '')
   if (!server) return undefined
   const namespaces = commaList(fields.namespaces ?? '')

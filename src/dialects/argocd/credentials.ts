@@ -1,7 +1,6 @@
 // Finds what a project may use to reach a URL, in `repository` and `repo-creds` Secrets.
 import type { Credentials, Keyring } from '../../delivery/source.ts'
-import { foldStringData } from '../../manifest/content.ts'
-import { isMap } from '../../manifest/json.ts'
+import { textValuesOf } from '../../manifest/content.ts'
 import type { KubeObject, Labels } from '../../manifest/object.ts'
 import { hostOf, normalizeGitUrl } from '../../source/git/url.ts'
 
@@ -22,21 +21,10 @@ export interface Trust {
   authorities: Labels
 }
 
-export function secretFields(secret: KubeObject): Labels {
-  const { data } = foldStringData(secret)
-  const entries = Object.entries(isMap(data) ? data : {})
-  return Object.fromEntries(
-    entries.map(([key, value]) => [
-      key,
-      Buffer.from(typeof value === 'string' ? value : '', 'base64').toString(),
-    ]),
-  )
-}
-
 export function toRepository(secret: KubeObject): Repository | undefined {
   const type = secret.metadata.labels?.[SECRET_TYPE]
   if (type !== 'repository' && type !== 'repo-creds') return undefined
-  const fields = secretFields(secret)
+  const fields = textValuesOf(secret)
   const url = comparable(fields.url ?? '')
   return url
     ? {

@@ -3,7 +3,8 @@ import { rootCertificates } from 'node:tls'
 import { Failure } from '../../../delivery/failure.ts'
 import type { Credentials, Keyring } from '../../../delivery/source.ts'
 import { SECRETS, SERVICE_ACCOUNTS } from '../../../kube/resources.ts'
-import { dig, isMap, mapsAt, textAt } from '../../../manifest/json.ts'
+import { textValuesOf } from '../../../manifest/content.ts'
+import { dig, mapsAt, textAt } from '../../../manifest/json.ts'
 import { describe, type KubeObject } from '../../../manifest/object.ts'
 import { loginsFor } from '../../../oci/pull-secrets.ts'
 import { hostOf } from '../../../source/git/url.ts'
@@ -18,7 +19,7 @@ const REFUSED = fetchFailed('AuthenticationFailed')
 
 /** Empty if none is named. */
 export async function secretValues(from: KubeObject, named: Named, lookup: Lookup): Promise<Values> {
-  return named ? valuesOf(await secretOf(from, named, lookup)) : {}
+  return named ? textValuesOf(await secretOf(from, named, lookup)) : {}
 }
 
 export function gitKeyring(object: KubeObject, spec: GitRepositorySpec, lookup: Lookup): Promise<Keyring> {
@@ -60,7 +61,7 @@ export function helmCredentials(
 ): Promise<Credentials> {
   return failingAs(REFUSED, async () => {
     const secret = spec.secretRef && (await secretOf(object, spec.secretRef, lookup))
-    const values = secret ? valuesOf(secret) : {}
+    const values = secret ? textValuesOf(secret) : {}
     const isRegistry = spec.url.startsWith('oci:')
     const { username, password } = isRegistry && secret ? registryLogin(spec.url, [secret]) : loginIn(values)
     // Before certSecretRef existed, certificates were kept with the login.
@@ -91,16 +92,6 @@ async function secretOf(from: KubeObject, named: { name: string }, lookup: Looku
   const secret = await lookup.read(ref)
   if (!secret) throw new Failure(`${describe(ref)} does not exist. Create it, or correct the name.`)
   return secret
-}
-
-/** One that is read from a file may still have `stringData`. */
-function valuesOf({ data, stringData }: KubeObject): Values {
-  const texts = (map: unknown, encoding: BufferEncoding): [string, string][] =>
-    Object.keys(isMap(map) ? map : {}).map((key) => [
-      key,
-      Buffer.from(textAt(map, key) ?? '', encoding).toString(),
-    ])
-  return Object.fromEntries([...texts(data, 'base64'), ...texts(stringData, 'utf8')])
 }
 
 function originOf(url: string): string {
@@ -183,9 +174,10 @@ function registryLogin(url: string, secrets: KubeObject[]): Credentials {
     // Helm's users often leave the type out.
     const isConfig = ['data', 'stringData'].some((field) => dig(secret, field, '.dockerconfigjson'))
     const typed = isConfig ? { ...secret, type: 'kubernetes.io/dockerconfigjson' } : secret
-    const [{ username, password } = valuesOf(secret)] = loginsFor({ registry, repository: path.join('/') }, [
-      typed,
-    ])
+    const [{ username, password } = textValuesOf(secret)] = loginsFor(
+      { registry, repository: path.join('/') },
+      [typed],
+    )
     if (username || password) return { username, password }
   }
   return {}
