@@ -4,6 +4,7 @@ import { installMissing } from '../dialects/argocd/install.ts'
 import { refuseBesideRival } from '../dialects/argocd/rival.ts'
 import { hasApplications, unsupportedFinder } from '../dialects/argocd/takeover.ts'
 import { yieldingToArgoCd } from '../dialects/argocd/yielding.ts'
+import { shadowFlux } from '../dialects/flux/offline/shadow.ts'
 import { FluxSupervisor } from '../dialects/flux/supervisor.ts'
 import { Engine } from '../engine/engine.ts'
 import { ShadowDialect } from '../engine/shadow.ts'
@@ -42,7 +43,7 @@ export async function startController(options: ControllerOptions): Promise<() =>
     if (shadow) {
       const [hasArgo, shadowed] = await Promise.all([
         hasApplications(client, namespace),
-        hasFlux ? (await import('../dialects/flux/offline/shadow.ts')).shadowFlux(given, sources) : undefined,
+        hasFlux ? shadowFlux(given, sources) : undefined,
       ])
       const dialects = [
         ...(hasArgo
@@ -65,11 +66,12 @@ export async function startController(options: ControllerOptions): Promise<() =>
     }
 
     await refuseBesideRival(client, namespace)
-    await installMissing(client, namespace, log)
     flux = hasFlux ? new FluxSupervisor(given, sources) : undefined
+    const fluxStarted = flux?.start()
+    await installMissing(client, namespace, log)
     const dialects = [yieldingToArgoCd(argo, client, namespace, log), ...(flux ? [flux.dialect] : [])]
     const engine = await Engine.start({ ...given, sources: flux?.sources ?? sources, plugins, dialects })
-    await flux?.start()
+    await fluxStarted
     return () => engine.stop().finally(close)
   } catch (error) {
     await close()

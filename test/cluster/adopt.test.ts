@@ -122,7 +122,9 @@ describe.concurrent('taking over', () => {
     const proxy = await startApiProxy()
     onTestFinished(() => proxy.close())
     proxy.fail({ path: '/apis/argoproj.io/' }, { status: 404, body: '404 page not found' })
-    expect(await lading(['serve', '--shadow', '--kubeconfig', proxy.kubeconfigPath])).toMatchObject({
+    expect(
+      await lading(['serve', '--shadow', '--flux-namespaces=', '--kubeconfig', proxy.kubeconfigPath]),
+    ).toMatchObject({
       exitCode: 2,
       stderr: expect.stringContaining('lacks their CRD'),
     })

@@ -1,7 +1,9 @@
 // The way in from Flux and back, on a cluster of its own: Flux's controllers would pause every other test's.
 // Its steps run in order. Flux's Deployments are real, and their pods simulated.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { FLUX_KINDS } from '../../src/dialects/flux/kinds.ts'
 import { parseManifests } from '../../src/manifest/manifests.ts'
+import { groupOf } from '../../src/manifest/object.ts'
 import { type Sandbox, startSandbox } from '../../src/sandbox/sandbox.ts'
 import { startApiProxy } from '../support/api-proxy.ts'
 import { kubectl } from '../support/cluster.ts'
@@ -35,6 +37,10 @@ describe('taking over from Flux', () => {
     proxy = await startApiProxy({ kubeconfig: cluster.kubeconfig })
     components = (await flux({ cluster }, ['install', '--export', '--components-extra=source-watcher']))
       .stdout
+    components = components.replaceAll(
+      /^( +)- --watch-all-namespaces=true$/gm,
+      '$&\n$1- --no-remote-bases=true',
+    )
     await repo.commit(fleetFiles(servers, { url: git.urlOf(repo) }, components))
   })
   afterAll(async () => {
@@ -59,21 +65,28 @@ describe('taking over from Flux', () => {
   const servesApplications = async () =>
     (await controller.deliver({ 'a.yaml': yaml(configMap('a')) })).settled()
 
-  test("one that may not install Flux's CRDs says so once, and serves Applications", async () => {
+  test("one that may not install Flux's CRDs says so once, serves Applications, and installs them when it may", async () => {
     const undo = proxy.fail((request) => request.write && request.body.includes('fluxcd.io'), 403)
     await controller.start({ cluster, fluxNamespaces: '*', kubeconfig: proxy.kubeconfigPath })
     await standsBy(/lacks the CRDs of GitRepository.*--flux-namespaces ""/)
     await servesApplications()
-    await controller.stop()
     undo()
+    await eventually(() =>
+      expect(controller.logs.map(({ msg }) => msg)).toContain("acting on Flux's resources"),
+    )
+    await controller.stop()
     expect(controller.logs.filter(({ level }) => level === 'warn')).toHaveLength(1)
+
+    const misspelt = yaml(kustomization('a', { prun: true }, { namespace: 'default' }))
+    await expect(run(['apply', '-f', '-'], misspelt)).rejects.toThrow('unknown field "spec.prun"')
+    await run(['delete', 'crd', ...FLUX_KINDS.map((kind) => `${kind.plural}.${groupOf(kind)}`)])
   })
 
   test('beside CRDs that are too old it gives a migration message, and installs none', async () => {
     const old = crd('helm.toolkit.fluxcd.io', 'HelmRelease')
     old.spec.versions[0].name = 'v2beta1'
     await cluster.create(old)
-    await eventually(() => cluster.resource('HelmRelease'))
+    await eventually(async () => expect(await run(['api-versions'])).toMatch(/fluxcd.io\/v2beta1/))
     await controller.start({
       cluster,
       fluxNamespaces: '*',
@@ -122,6 +135,9 @@ describe('taking over from Flux', () => {
     ])
     const versions = made.map(({ metadata }) => Number(metadata.resourceVersion))
     expect(versions).toEqual(versions.toSorted((a, b) => a - b))
+    expect(controller.logs).toContainEqual(
+      expect.objectContaining({ reason: expect.stringContaining('tenants with --no-remote-bases=true.') }),
+    )
     expect(made[1].spec.server).toBe('staging')
     expect((await cluster.get('Deployment', HOME, 'helm-controller')).spec.replicas).toBe(0)
   })

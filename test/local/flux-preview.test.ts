@@ -43,8 +43,9 @@ describe.concurrent('previews', () => {
   })
 
   test('diff shows what a change to a patch does to a chart, and what is pruned', async () => {
-    const { dir, git } = await createRepo(fleetFiles(servers, BOOTSTRAPPED))
-    await git('remote', 'add', 'origin', BOOTSTRAPPED.url)
+    const repo = await createRepo(fleetFiles(servers, BOOTSTRAPPED))
+    const { dir } = repo
+    await repo.git('remote', 'add', 'origin', BOOTSTRAPPED.url)
     await edit(dir, { ...shopValues('3'), 'clusters/staging/infrastructure.yaml': null })
     const { exitCode, stdout } = await lading(['diff', 'clusters/staging', '--base', 'HEAD', '-o', 'json'], {
       cwd: dir,

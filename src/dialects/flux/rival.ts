@@ -1,7 +1,7 @@
 // Flux's own controllers. Two controllers on one resource would each prune, upgrade and write its status.
 import { PODS, resource } from '../../kube/resources.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
-import { dig, type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
+import { type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
 import { describe, groupKindOf, type KubeObject } from '../../manifest/object.ts'
 import { isRunning, type Rivals } from '../rivals.ts'
 
@@ -11,6 +11,11 @@ const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
 const REPLACED = ['source-controller', 'kustomize-controller', 'helm-controller', 'source-watcher']
 /** Such as ghcr.io/fluxcd/helm-controller:v1 and bitnami/fluxcd-helm-controller. k3s has a helm-controller of its own. */
 const IMAGE = new RegExp(`fluxcd.*[/-](${REPLACED.join('|')})([:@]|$)`)
+
+export const CONTROLLER_DEPLOYMENTS = {
+  resource: DEPLOYMENTS,
+  selection: labelled('app.kubernetes.io/component'),
+}
 
 /** One of the controllers that Lading replaces, a pod of one, or the FluxInstance that would start them again. */
 export function isFluxController(object: KubeObject): boolean {
@@ -26,17 +31,11 @@ export function isFluxController(object: KubeObject): boolean {
 
 /** Those that act in any of the namespaces that these globs allow. */
 export function fluxRivals(namespaces: string[]): Rivals {
-  const labelled = (label: string): { labelSelector: string } => ({
-    labelSelector: `${label} in (${REPLACED.join(',')})`,
-  })
   const overlaps = (object: KubeObject): boolean =>
-    !keepsToItsNamespace(object) ||
+    !argumentsOf(object).includes('--watch-all-namespaces=false') ||
     namespaces.some((glob) => matchesGlob(glob, object.metadata.namespace ?? ''))
   return {
-    places: [
-      { resource: DEPLOYMENTS, selection: labelled('app.kubernetes.io/component') },
-      { resource: PODS, selection: labelled('app') },
-    ],
+    places: [CONTROLLER_DEPLOYMENTS, { resource: PODS, selection: labelled('app') }],
     isRival: (object) => isFluxController(object) && isRunning(object) && overlaps(object),
     describe: describeRivals,
   }
@@ -46,10 +45,14 @@ function containersOf(object: KubeObject): JsonMap[] {
   return mapsAt(object, 'spec', ...(object.kind === 'Pod' ? [] : ['template', 'spec']), 'containers')
 }
 
-function keepsToItsNamespace(object: KubeObject): boolean {
-  return containersOf(object).some((container) =>
-    [dig(container, 'args')].flat().includes('--watch-all-namespaces=false'),
-  )
+export function argumentsOf(object: KubeObject): string[] {
+  return containersOf(object)
+    .flatMap(({ args }) => args)
+    .filter((arg) => typeof arg === 'string')
+}
+
+function labelled(label: string): { labelSelector: string } {
+  return { labelSelector: `${label} in (${REPLACED.join(',')})` }
 }
 
 function describeRivals(found: KubeObject[]): string | undefined {

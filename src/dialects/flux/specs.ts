@@ -12,7 +12,7 @@ import { type Gap, gapsIn as gapsInSource } from './sources/support.ts'
 export interface Spec {
   schema: z.ZodType
   /** Takes what the schema gave. */
-  gapsIn(spec: unknown): Gap[]
+  gapsIn(this: void, spec: unknown): Gap[]
 }
 
 export function specFor({ kind }: Resource): Spec {

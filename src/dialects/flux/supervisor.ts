@@ -13,6 +13,7 @@ import { accessTo } from './destination.ts'
 import { type RunningFlux, startFlux } from './flux.ts'
 import { installFluxCrds, requireListable } from './install.ts'
 import { FLUX_KINDS, isFluxDelivery } from './kinds.ts'
+import { looserThanFlux } from './lockdown.ts'
 import { fluxRivals } from './rival.ts'
 
 type Given = Omit<FluxContext, 'objects' | 'writer'>
@@ -28,7 +29,9 @@ export class FluxSupervisor {
   readonly #given: Given
   readonly #plain: Workshop['sources']
   #onChange = (): void => {}
-  #wake: Wake = () => {}
+  /** Undefined if it is stopped before the engine has started. */
+  readonly #wake: Promise<Wake | undefined>
+  #setWake: (wake?: Wake) => void = () => {}
   #watch: RivalWatch | undefined
   #running: RunningFlux | undefined
   #obstacle: string | undefined = 'it is starting'
@@ -41,6 +44,7 @@ export class FluxSupervisor {
   constructor(given: Given, sources: Workshop['sources']) {
     this.#given = given
     this.#plain = sources
+    this.#wake = new Promise((resolve) => (this.#setWake = resolve))
     this.sources = {
       snapshot: (source, ...rest) =>
         source.type === 'artifact' && !this.#running
@@ -55,13 +59,14 @@ export class FluxSupervisor {
     this.dialect = new YieldingDialect(this.#relay(), gate)
   }
 
-  /** Call it once the engine has started the dialect. Resolves after the first attempt, however that ends. */
+  /** It gets ready while the engine starts. Resolves after the first attempt, however that ends. */
   start(): Promise<void> {
     return this.#reconsider()
   }
 
   async stop(): Promise<void> {
     this.#isStopped = true
+    this.#setWake()
     clearTimeout(this.#retry)
     await this.#turn
     this.#watch?.stop()
@@ -74,7 +79,7 @@ export class FluxSupervisor {
     return {
       hookFinalizer: '',
       access: accessTo,
-      start: async (wake) => void (this.#wake = wake),
+      start: async (wake) => this.#setWake(wake),
       stop: () => Promise.resolve(),
       serves: (id) =>
         isFluxDelivery(refFromId(id)) &&
@@ -113,15 +118,15 @@ export class FluxSupervisor {
   }
 
   async #run(): Promise<void> {
-    const { client, namespace, log } = this.#given
+    const { client, namespace, options, log } = this.#given
     await installFluxCrds(client, namespace, log)
-    await requireListable(client, FLUX_KINDS)
-    if (this.#isStopped || (await this.#watch?.current())) return
+    const [looser] = await Promise.all([looserThanFlux(client, options), requireListable(client, FLUX_KINDS)])
+    if (looser) log.warn({ reason: looser }, 'less strict than Flux')
+    const wake = await this.#wake
+    if (!wake || this.#isStopped || (await this.#watch?.current())) return
 
     this.#running = await startFlux(this.#given, this.#plain)
-    await Promise.all(
-      this.#running.dialects.map((dialect) => dialect.start((id, urgent) => this.#wake(id, urgent))),
-    )
+    await Promise.all(this.#running.dialects.map((dialect) => dialect.start(wake)))
     if (this.#said) log.info("acting on Flux's resources")
     this.#said = this.#obstacle = undefined
     this.#onChange()

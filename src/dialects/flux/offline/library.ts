@@ -120,7 +120,7 @@ export class Library {
 
   #nearest(id: ObjectId, origin: string): KubeObject | undefined {
     const shared = (other: string): number =>
-      [...origin, '\0'].findIndex((letter, at) => letter !== other[at])
+      `${origin}\0`.split('').findIndex((letter, at) => letter !== other[at])
     return this.#shown.get(id)?.toSorted((a, b) => shared(b.origin) - shared(a.origin))[0]?.object
   }
 

@@ -7,6 +7,7 @@ import { describe, type KubeObject } from '../../../manifest/object.ts'
 import type { LiveReader, Reading, Roll } from '../../live-reader.ts'
 import { outdatedCrds } from '../install.ts'
 import { isFluxDelivery } from '../kinds.ts'
+import { looserThanFlux } from '../lockdown.ts'
 import { findNamed } from '../named.ts'
 import { type Listing, listFlux } from '../observer/listing.ts'
 import type { FluxOptions } from '../options.ts'
@@ -55,11 +56,11 @@ export function fluxReader({
     const { objects: all, unchecked, isClosed, discovery } = await listed()
     const objects = all.filter(serves)
     const outdated = objects.length > 0 ? outdatedCrds(discovery) : undefined
+    const looser = objects.length > 0 ? await looserThanFlux(client, options) : undefined
+    const ofSources = objects.filter((object) => !isFluxDelivery(object)).flatMap(remarksOnSource)
     return {
       resources: outdated ? [] : objects.filter(isFluxDelivery),
-      unsupported: outdated
-        ? [outdated]
-        : objects.filter((object) => !isFluxDelivery(object)).flatMap(remarksOnSource),
+      unsupported: [outdated, looser, ...ofSources].filter((text) => text !== undefined),
       unchecked: unchecked.map(({ check, reason }) => `${check}: ${reason}`),
       isClosed,
     }
