@@ -323,6 +323,26 @@ describe.concurrent('applying', () => {
     await ks.delete('CustomResourceDefinition', `lates.${group}`)
   })
 
+  test('reads its variables again at each interval, which writes nothing unless they change what it applies', async () => {
+    const ks = await TestKustomization.prepare(controller, {
+      'a.yaml': yaml(configMap('a', { key: '${used}' })),
+    })
+    await controller.cluster.create(configMap('variables', { used: 'first' }), ks.namespace)
+    await ks.create({
+      interval: '1s',
+      postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'variables' }] },
+    })
+    const { metadata } = await ks.applied()
+    await ks.edit({ data: { unused: 'new' } }, 'ConfigMap', 'variables')
+    const renders = () =>
+      controller.logs.filter(({ msg, delivery }) => msg === 'rendered' && delivery.includes(ks.namespace))
+    await eventually(() => expect(renders()).toHaveLength(2))
+    expect((await ks.get()).metadata.resourceVersion).toBe(metadata.resourceVersion)
+    await ks.edit({ data: { used: 'second' } }, 'ConfigMap', 'variables')
+    await eventually(async () => expect((await ks.get('ConfigMap', 'a')).data.key).toBe('second'))
+    await ks.delete()
+  })
+
   test('two that want one object do not fight over it', async () => {
     const first = await kustomize(controller, maps('a'))
     await first.applied()
