@@ -1,6 +1,7 @@
 // Flux's resources, and its real command, for a test's controller.
 import { expect } from 'vitest'
 import { FLUX_KINDS } from '../../src/dialects/flux/kinds.ts'
+import { scratchFolder } from '../../src/system/folders.ts'
 import { run } from '../../src/system/process.ts'
 import { createNamespace } from './cluster.ts'
 import { fluxPath } from './judges.ts'
@@ -18,7 +19,8 @@ export function fluxObject(kind, name, spec, metadata = {}): any {
 
 export async function flux(controller, args: string[], options = {}) {
   const { exitCode, stdout, stderr } = await run(await fluxPath(), args, {
-    env: { PATH: process.env.PATH, KUBECONFIG: controller.cluster.kubeconfig },
+    // With no home it would keep its cache in the working directory.
+    env: { PATH: process.env.PATH, HOME: scratchFolder(), KUBECONFIG: controller.cluster.kubeconfig },
     timeoutMs: 110_000,
     maxOutputBytes: 2 ** 24,
     ...options,

@@ -139,7 +139,7 @@ export class FluxObjects {
   }
 
   #forgetUses(user: ObjectId): void {
-    for (const id of [...this.#uses.get(user)]) {
+    for (const id of this.#uses.get(user)) {
       this.#uses.delete(user, id)
       this.#users.delete(id, user)
       if (!this.#users.has(id)) this.#read.delete(id)
