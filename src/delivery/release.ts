@@ -125,6 +125,8 @@ export interface Tries {
   failures: { install: number; upgrade: number; all: number }
   /** Actions in a row that have gone wrong, counted or not. Each makes the next wait longer. */
   setbacks: number
+  /** The last action was an uninstall that did not get to its end. */
+  uninstalling?: boolean
   /** Nothing is tried again or undone before this. */
   notBefore?: number
   /** The last try did not run its course, through no fault of its own. */

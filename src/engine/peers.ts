@@ -3,14 +3,14 @@ import type { Delivery, DeliveryId } from '../delivery/delivery.ts'
 import { idOf } from '../manifest/object.ts'
 import type { Wanted } from '../plan/desired.ts'
 import { normalizeGitUrl } from '../source/git/url.ts'
-import type { Peers } from '../sync/context.ts'
+import type { Heir, Peers } from '../sync/context.ts'
 import { MultiMap } from '../system/multimap.ts'
 
 interface Known {
   /** Of the objects and where they go. */
   digest: string
   keys: string[]
-  mark: Delivery['rules']['mark']
+  heir: Heir
 }
 
 interface Unsettled {
@@ -56,14 +56,15 @@ export class Fleet {
     const failingSince = wanted ? undefined : (this.#sources.get(id)?.failingSince ?? Date.now())
     this.#sources.set(id, { urls, failingSince })
 
-    const digest = `${destination.server} ${wanted?.digest}`
+    const user = destination.confined ? destination.user : undefined
+    const digest = `${destination.server} ${user} ${wanted?.digest}`
     if (!wanted || this.#known.get(id)?.digest === digest) return
     this.#drop(id)
     const keys = wanted.objects
       .filter(({ fault }) => !fault)
       .map((object) => `${destination.server} ${object.id}`)
     for (const key of keys) this.#wanters.add(key, id)
-    this.#known.set(id, { digest, keys, mark: rules.mark })
+    this.#known.set(id, { digest, keys, heir: { name: nameOf(id), mark: rules.mark, user } })
   }
 
   /** It wants nothing any more. */
@@ -82,11 +83,10 @@ export class Fleet {
   peersOf(id: DeliveryId, server: string, expect: Peers['expect']): Peers {
     return {
       expect,
-      wanting: (ref) => {
-        const heir = [...this.#wanters.get(`${server} ${idOf(ref)}`)].find((other) => other !== id)
-        const known = heir === undefined ? undefined : this.#known.get(heir)
-        return heir === undefined || !known ? undefined : { name: nameOf(heir), mark: known.mark }
-      },
+      wanting: (ref) =>
+        [...this.#wanters.get(`${server} ${idOf(ref)}`)].flatMap((other) =>
+          other === id ? [] : (this.#known.get(other)?.heir ?? []),
+        ),
       failing: (limitMs) => {
         const own = this.#sources.get(id)
         // If its own source is out of reach too, no commit has been seen that could have moved anything.

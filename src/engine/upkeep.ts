@@ -45,7 +45,7 @@ async function describeOrphans(
     const own = new Set(objects.map(({ ref }) => idOf(ref)))
     const orphans = standingAlone(await contentsOf(destination.namespace, cluster)).filter((object) => {
       const ref = refOf(object)
-      const belongs = own.has(idOf(ref)) || rules.claimOn(object) || peers.wanting(ref)
+      const belongs = own.has(idOf(ref)) || rules.claimOn(object) || peers.wanting(ref).length > 0
       return !belongs && !rules.refusal(ref) && !rules.excludes(ref) && rules.reportsOrphan?.(ref)
     })
     return orphans.length > 0

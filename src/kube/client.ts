@@ -56,14 +56,14 @@ export class KubeClient {
     this.requests = 'json' in config ? config : new Requests(config)
   }
 
-  /** The same connections, acting with another user's rights. */
+  /** The same connections, acting with another user's rights in place of any earlier user's. */
   as(user: string): KubeClient {
     const { requests } = this
     const impersonate = { user }
     return new KubeClient({
       config: requests.config,
-      json: (request) => requests.json({ ...request, impersonate }),
-      stream: (request) => requests.stream({ ...request, impersonate }),
+      json: (request) => requests.json({ impersonate, ...request }),
+      stream: (request) => requests.stream({ impersonate, ...request }),
       close: () => {},
     })
   }

@@ -1,4 +1,5 @@
 // One step towards the wanted release: read what Helm has stored, decide, act and take note.
+import { readFresh } from '../kube/view.ts'
 import type { ReleaseContext } from './context.ts'
 import { decide, type Facts } from './decide.ts'
 import { tendDrift } from './drift.ts'
@@ -56,8 +57,7 @@ export async function drive(progress: Progress, context: ReleaseContext): Promis
       progress.news.push(step)
       return AGAIN
     case 'move':
-      if (memory.claimed && !(await sweep({ staying: new Set(), why: 'reinstall' }, context, context.signal)))
-        return { state: 'held' }
+      // Its storage may only have been moved. What it really left behind is swept once the new release stands.
       noteRemoval(memory)
       Object.assign(memory, { place: release.place, claimed: false, released: undefined, undone: undefined })
       return AGAIN
@@ -79,10 +79,22 @@ export async function takeDown(progress: Progress, context: ReleaseContext): Pro
       state: (await sweep({ staying: new Set(), why: 'uninstall' }, context, signal)) ? 'done' : 'held',
     }
 
-  const until =
-    memory.undone?.action === 'uninstall' && memory.undone.failure ? memory.tries.notBefore : undefined
+  if (latest.uid !== memory.own?.uid && (await isAnothers(progress, context))) return { state: 'done' }
+
+  const until = memory.tries.uninstalling ? memory.tries.notBefore : undefined
   if (until && Date.now() < until) return { state: 'retrying', until }
   return perform({ action: 'uninstall', purpose: 'deletion' }, undefined, progress, context)
+}
+
+/** Another resource has upgraded the same release, as after a rename. Uninstalling would run its hooks and erase its history. */
+async function isAnothers(
+  { wanted = NOTHING }: Progress,
+  { cluster, delivery }: ReleaseContext,
+): Promise<boolean> {
+  const lives = await Promise.all(
+    wanted.objects.map(async ({ ref, fault }) => (fault ? undefined : readFresh(cluster, ref))),
+  )
+  return lives.some((live) => live && delivery.rules.claimOn(live)?.ours === false)
 }
 
 /** Reads the storage, and closes an action that was under way when Lading last stopped. */

@@ -88,7 +88,9 @@ export class Gateway {
     if (request.socket.destroyed) return
     if (!passed) return reply(response, 200, { apiVersion: 'v1', kind: 'Status', status: 'Success' })
     try {
-      await this.#relay(passed, response)
+      await this.#relay(passed.request, response)
+      // Only now is it known that whoever Helm acts as may see the object.
+      if (passed.about) this.#route.overseer.touching(passed.about)
     } catch (error) {
       if (response.headersSent || request.socket.destroyed) return void response.destroy()
       if (!(error instanceof Failure)) throw error
@@ -108,7 +110,11 @@ export class Gateway {
   }
 
   /** The request to pass on, if any. */
-  async #vet({ method, headers }: IncomingMessage, url: URL, bytes: Buffer): Promise<ApiRequest | undefined> {
+  async #vet(
+    { method, headers }: IncomingMessage,
+    url: URL,
+    bytes: Buffer,
+  ): Promise<{ request: ApiRequest; about?: ObjectRef } | undefined> {
     const { cluster, place, fieldManager, overseer } = this.#route
     const [, core, grouped, namespace = '', plural, named] = OBJECT_PATH.exec(url.pathname) ?? []
     const isProtobuf = headers['content-type']?.includes('protobuf')
@@ -124,6 +130,7 @@ export class Gateway {
         ? name.startsWith(secretNameOf(place.name, ''))
         : url.searchParams.get('labelSelector')?.includes('owner=helm'))
     const resource = cluster.discovery.kindsIn(core ?? grouped ?? '').find((kind) => kind.plural === plural)
+    let about: ObjectRef | undefined
     if (isStorage) {
       // The command has no flag for keeping a release outside its own namespace.
       url.pathname = `/api/v1/namespaces/${place.storageNamespace}/secrets${named ? `/${named}` : ''}`
@@ -132,19 +139,20 @@ export class Gateway {
     } else if (resource && name) {
       const ref = { apiVersion: resource.apiVersion, kind: resource.kind, namespace, name }
       const propagation = textAt(body, 'propagationPolicy') as DeleteOptions['propagation']
-      if (method !== 'DELETE') overseer.touching(ref)
+      if (method !== 'DELETE') about = ref
       else if (await overseer.deleting(ref, propagation)) return undefined
     }
 
     if (fieldManager && url.searchParams.get('fieldManager') === HELMS_NAME)
       url.searchParams.set('fieldManager', fieldManager)
-    return {
+    const request = {
       method: method as ApiRequest['method'],
       path: url.pathname + url.search,
       accept: isOpaque(url.pathname) || !headers.accept?.includes('protobuf') ? headers.accept : undefined,
       contentType: isProtobuf ? undefined : headers['content-type'],
       body: Array.isArray(body) ? withManagersSwapped(body, fieldManager) : body,
     }
+    return { request, about }
   }
 
   async #relay(request: ApiRequest, response: ServerResponse): Promise<void> {

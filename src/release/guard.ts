@@ -6,6 +6,7 @@ import { readFresh } from '../kube/view.ts'
 import { describe, groupKindOf, idOf, isCrd, type ObjectId, type ObjectRef } from '../manifest/object.ts'
 import { isVitalNamespace } from '../plan/removal.ts'
 import type { SyncContext } from '../sync/context.ts'
+import { heirOf } from '../sync/heirs.ts'
 import { waitForPeers } from '../sync/prune.ts'
 import { answerTo, lossWith, type Occasion, removalOf, type Removed, removeObject } from '../sync/remove.ts'
 import { pause } from '../system/async.ts'
@@ -35,7 +36,7 @@ export async function vet(
   context: SyncContext,
   signal: AbortSignal,
 ): Promise<Set<ObjectId>> {
-  const { record, cluster, peers } = context
+  const { record, cluster } = context
   const spared = new Set<ObjectId>()
   if (departure.leaving.length > 0) await untilPeersRendered(context, signal)
   const occasion = occasionOf(departure, context)
@@ -46,11 +47,12 @@ export async function vet(
   for (const [index, ref] of departure.leaving.entries()) {
     const [id, live] = [idOf(ref), lives[index]]
     if (!live || live.metadata.deletionTimestamp) continue
-    if (removalOf(live, occasion, context).action === 'keep' || peers.wanting(ref)) {
+    const { heir, doubt } = await heirOf(live, context)
+    if (removalOf(live, occasion, context).action === 'keep' || heir) {
       spared.add(id)
       continue
     }
-    const reason = (await lossWith(live, occasion, context)) ?? doubtAbout(ref, departure)
+    const reason = (await lossWith(live, occasion, context)) ?? doubt ?? doubtAbout(ref, departure)
     if (!reason) continue
     // Answers are dated in whole seconds, and only one given after a hold was shown covers it.
     const since =

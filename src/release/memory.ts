@@ -95,6 +95,7 @@ export function noteEnding(
   const interrupted = failure !== undefined && (ending.interrupted || !ending.failure)
   const result = { action, place, chart, failure, revision: running?.revision, durationMs: ending.durationMs }
   memory.running = undefined
+  tries.uninstalling = (action === 'uninstall' && failure !== undefined) || undefined
 
   if (makes && made) {
     memory.own = { uid: made.uid, content: running?.content }

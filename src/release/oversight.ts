@@ -21,6 +21,7 @@ export class Oversight implements Overseer {
   readonly #context: ReleaseContext
   readonly #signal: AbortSignal
   readonly #touched = new Set<ObjectId>()
+  readonly #removed = new Set<ObjectId>()
   #new: Wanted | undefined
   #departure: Departure | undefined
   #hasWaited = false
@@ -107,9 +108,13 @@ export class Oversight implements Overseer {
     if (departure?.leaving.some((other) => idOf(other) === id)) {
       // From here on it is the hook's, if one has taken its name.
       departure.leaving = departure.leaving.filter((other) => idOf(other) !== id)
+      this.#removed.add(id)
       await remove(ref, departure, this.#context, propagation)
       return true
     }
+    // An object that the chart renders twice is deleted twice, and the first answer stands.
+    const isHook = [this.#old, this.#new].some((wanted) => wanted?.hooks.some((hook) => hook.id === id))
+    if (this.#removed.has(id) && !isHook) return true
     // Helm takes an object whose API version has changed for one that has left.
     if (departure?.staying.has(id) && this.#old?.objects.some((old) => old.id === id)) return true
     await refuseLoss(ref, this.#context)

@@ -19,10 +19,18 @@ export interface SyncContext {
   homeNamespace: string
 }
 
+export interface Heir {
+  name: string
+  /** How it marks what is its own. */
+  mark: (object: KubeObject) => KubeObject
+  /** The user to whose rights it is confined. */
+  user?: string
+}
+
 /** The other Deliveries to the same cluster. */
 export interface Peers {
-  /** One whose source has this object, and how it marks what is its own. */
-  wanting: (ref: ObjectRef) => { name: string; mark: (object: KubeObject) => KubeObject } | undefined
+  /** Those whose source has this object. */
+  wanting: (ref: ObjectRef) => Heir[]
   /** One that has changed and has yet to be rendered. None is waited for longer than the limit. */
   behind: (limitMs: number) => string | undefined
   /** One that shares a repository, and has been failing to render for less than the limit. */
@@ -33,7 +41,7 @@ export interface Peers {
 
 /** For a command, which deletes nothing. */
 export const NO_PEERS: Peers = {
-  wanting: () => undefined,
+  wanting: () => [],
   behind: () => undefined,
   failing: () => undefined,
   expect: () => {},

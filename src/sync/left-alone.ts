@@ -32,5 +32,5 @@ function isLent({ id, ref, fingerprint }: Desired, live: KubeObject, context: Sy
   if (!delivery.sharesObjects) return false
   const entry = record.entries.get(id)
   const hasApplied = entry?.applied === fingerprint && entry.uid === live.metadata.uid
-  return hasApplied && delivery.rules.claimOn(live)?.ours === false && peers.wanting(ref) !== undefined
+  return hasApplied && delivery.rules.claimOn(live)?.ours === false && peers.wanting(ref).length > 0
 }

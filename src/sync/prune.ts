@@ -58,7 +58,13 @@ async function waitForConfirmation(
     const live = step.action === 'prune' ? step.compared.live : undefined
     const removal = live && !live.metadata.deletionTimestamp && removalOf(live, occasion, context)
     const answer = answerTo(record.holds[idOf(step.ref)]?.since ?? occasion.since, context)
-    return removal && removal.action === 'delete' && removal.confirm && !answer && !peers.wanting(step.ref)
+    return (
+      removal &&
+      removal.action === 'delete' &&
+      removal.confirm &&
+      !answer &&
+      peers.wanting(step.ref).length === 0
+    )
   })
   const held: ObjectRef[] = []
   for (const { ref } of asking) {

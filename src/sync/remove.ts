@@ -17,6 +17,7 @@ import { planRemoval, type Removal, type RemovalFacts } from '../plan/removal.ts
 import { pause } from '../system/async.ts'
 import { contentsOf, instancesOf } from './contents.ts'
 import type { SyncContext } from './context.ts'
+import { heirOf } from './heirs.ts'
 
 export interface Occasion extends Pick<DeleteOptions, 'propagation' | 'dryRun'> {
   occasion: RemovalFacts['occasion']
@@ -63,13 +64,13 @@ export async function removeObject(
   occasion: Occasion,
   context: SyncContext,
 ): Promise<Removed> {
-  const { record, delivery, peers, cluster } = context
+  const { record, delivery, cluster } = context
   const live = await readFresh(cluster, ref)
   if (!live) return { action: 'gone' }
   const removal = removalOf(live, occasion, context)
   if (removal.action === 'keep') return { action: 'kept', reason: removal.reason }
 
-  const heir = peers.wanting(ref)
+  const { heir, doubt } = await heirOf(live, context)
   if (heir) {
     await giveUp(live, heir.mark(delivery.rules.unmark(live)), occasion, context)
     return { action: 'kept', reason: `handed over to ${heir.name}` }
@@ -81,7 +82,10 @@ export async function removeObject(
   const isGoing = live.metadata.deletionTimestamp !== undefined
   const asked = removal.confirm && answer !== 'delete' && !isGoing
   // Only an answer to this very hold covers a loss, since no earlier one can have shown it.
-  const loss = isGoing || (held && answer === 'delete') ? undefined : await lossWith(live, occasion, context)
+  const loss =
+    isGoing || (held && answer === 'delete')
+      ? undefined
+      : ((await lossWith(live, occasion, context)) ?? doubt)
   const reason = [asked && 'it asks for confirmation', loss].filter(Boolean).join(', and ')
   if (reason && answer === 'keep') {
     await giveUp(live, delivery.rules.unmark(live), occasion, context)
@@ -128,7 +132,7 @@ async function takenAlong(
     const id = idOf(object)
     const isGuarded =
       removal.action === 'keep' || removal.confirm || context.record.holds[id]?.reason !== undefined
-    return !isGuarded && !occasion.staying?.has(id) && !context.peers.wanting(refOf(object))
+    return !isGuarded && !occasion.staying?.has(id) && context.peers.wanting(refOf(object)).length === 0
   }
   try {
     const contents = await (isCrd(live)

@@ -411,6 +411,51 @@ describe.concurrent('the deletion guards', () => {
     expect(release.actions()).toEqual(['install', 'uninstall', 'install'])
   })
 
+  test('leave the objects of a release whose storage has been moved', async () => {
+    const release = await installed([configMap('web')])
+    const { uid } = (await release.get('ConfigMap', 'web')).metadata
+    const storageNamespace = await fluxNamespace(controller)
+    await release.edit({ spec: { suspend: true } })
+    const { type, data, metadata } = await release.get('Secret', 'sh.helm.release.v1.web.v1')
+    const moved = {
+      apiVersion: 'v1',
+      kind: 'Secret',
+      type,
+      data,
+      metadata: { name: metadata.name, labels: metadata.labels },
+    }
+    await controller.cluster.create(moved, storageNamespace)
+    await controller.cluster.delete('Secret', release.namespace, metadata.name)
+    await release.edit({ spec: { suspend: false, storageNamespace } })
+    await release.until()
+    expect((await release.get('ConfigMap', 'web')).metadata.uid).toBe(uid)
+  })
+
+  test('leave a release that another HelmRelease has since upgraded', async () => {
+    const objects = [configMap('web'), job(helmHook('wipe', 'pre-delete'))]
+    const release = await installed(objects)
+    const renamed = new TestRelease(controller)
+    Object.assign(renamed.metadata, { name: 'renamed', namespace: release.namespace })
+    // With a dependency that never comes, the first cannot take the release back meanwhile.
+    await release.edit({ spec: { dependsOn: [{ name: 'never' }] } })
+    await release.until()
+    await (await renamed.create({ releaseName: 'web', values: { objects } })).until()
+    await release.remove()
+    expect(await release.history()).toEqual(['superseded', 'deployed'])
+    expect(await release.get('Job', 'wipe')).toBeUndefined()
+  })
+
+  test('leave a declined claim, though the chart renders it twice', async () => {
+    const release = await installed([claim('data'), claim('data')], { install: { disableWait: true } })
+    await release.edit({
+      spec: { chart: { spec: { chart: 'other' } }, values: { objects: [configMap('web')] } },
+    })
+    await release.until({ reason: 'DeletionHeld' })
+    await release.answer('declined')
+    await release.until()
+    expect((await release.get('PersistentVolumeClaim', 'data')).metadata.deletionTimestamp).toBeUndefined()
+  })
+
   test('leave an object that another release has taken, and all of a suspended one', async () => {
     const release = await installed([configMap('web'), configMap('moving')])
     const { uid } = (await release.get('ConfigMap', 'moving')).metadata

@@ -12,6 +12,7 @@ import {
   namespace,
   secret,
   service,
+  within,
   yaml,
 } from '../support/objects.ts'
 import { startRegistry } from '../support/registry.ts'
@@ -604,6 +605,25 @@ describe.concurrent('tenants and bad input', () => {
     await ks.delete()
     await ks.gone()
     expect(await ks.configMaps()).toEqual(['a'])
+  })
+
+  test("listing another's object that it may not write does not make a tenant its heir", async () => {
+    const web = yaml(service('web'))
+    const owner = await kustomize(
+      controller,
+      { ...within('own', { ...maps('a'), 'web.yaml': web }), 'tenant/web.yaml': web },
+      { path: 'own' },
+    )
+    await owner.applied()
+    const tenant = owner.sibling('tenant')
+    await grant(tenant, ['configmaps'])
+    await tenant.create({ path: 'tenant', serviceAccountName: 'tenant' })
+    await tenant.until({ status: 'False' })
+
+    await owner.commit({ 'own/web.yaml': null })
+    await owner.until({ message: expect.stringContaining('may not write it') })
+    await owner.answer('approved')
+    await owner.gone('Service', 'web')
   })
 
   test('a kubeconfig is used only if it is self-contained', async () => {

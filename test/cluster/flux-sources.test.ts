@@ -338,12 +338,12 @@ describe.concurrent('sources', () => {
     const good = { url: repo.url, ...MAIN }
     const bad = [
       ['GitRepository', 'days', { ...good, interval: '1d' }, 'spec.interval is not a duration'],
-      ['GitRepository', 'shape', { ...good, ref: 'main', include: 7 }, 'spec.ref: expected object'],
+      ['GitRepository', 'shape', { ...good, ref: { branch: 7 } }, 'spec.ref.branch: expected string'],
       ['GitRepository', 'loop', { ...good, include: [{ repository: { name: 'loop' } }] }, 'made from itself'],
       ['OCIRepository', 'cloud', { url: 'oci://127.0.0.1/a', provider: 'aws' }, 'is not supported'],
       ['HelmRepository', 'kind', { url: 'oci://127.0.0.1/a' }, 'type oci'],
       ['HelmChart', 'empty', { sourceRef: null }, 'spec.chart is required'],
-      ['ArtifactGenerator', 'none', { sources: [null] }, 'spec.artifacts is required'],
+      ['ArtifactGenerator', 'none', { sources: [{}] }, 'spec.artifacts is required'],
       ['Bucket', 'bucket', { bucketName: 'a', endpoint: '127.0.0.1' }, 'buckets are not supported'],
     ]
     for (const [kind, name, spec] of bad) await here.create(kind, name, spec)

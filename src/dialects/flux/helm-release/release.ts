@@ -119,9 +119,8 @@ function inheritedBy(object: KubeObject, spec: Spec): Release['inherited'] {
   const storageNamespace = textAt(object, 'status', 'storageNamespace')
   if (!name || !namespace || !revision || !storageNamespace) return undefined
   const place = { name, namespace, storageNamespace }
-  // Only a change of spec moves a release. Any other mismatch is no reason to uninstall one.
-  const isObserved = numberAt(object, 'status', 'observedGeneration') === object.metadata.generation
-  if (isObserved && !sameJson(place, placeOf(object))) return undefined
+  // A newer generation is no sign of a move, since suspending makes one too. Taking over uninstalls nothing.
+  if (!sameJson(place, placeOf(object))) return undefined
   const digests = Object.entries(postRenderingDigests(spec))
   return {
     place,
