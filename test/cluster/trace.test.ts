@@ -179,7 +179,7 @@ describe('under Argo CD', () => {
       stdout: expect.stringMatching(`^ConfigMap ${home}/${name}\n↳ nothing manages it`),
     })
     expect((await shown(`cm/${name}`, 'default')).stderr).toContain(`There is one in ${home}`)
-    expect((await shown('gadget/a', home)).stderr).toContain('no kind "gadget"')
+    expect((await shown('nosuchkind/a', home)).stderr).toContain('no kind "nosuchkind"')
   })
 })
 

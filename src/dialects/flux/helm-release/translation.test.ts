@@ -94,12 +94,11 @@ test('forceAt and resetAt count only when they equal requestedAt', () => {
   expect(requestsOf(release({}, { annotations }))).toEqual({ retry: '2', reset: '2' })
 })
 
-test('a status that names another place moves the release only if the spec has changed (D19)', () => {
+test('a status that names another place is never a reason to uninstall, whatever the generation (D19)', () => {
   const status = { storageNamespace: 'apps', history: [{ name: 'web', namespace: 'old', version: 3 }] }
   const inheritedAt = (observedGeneration) =>
     toRelease(release({}, {}, { ...status, observedGeneration }), {}, {}).inherited
-  expect(inheritedAt(2)).toBeUndefined()
-  expect(inheritedAt(1)).toMatchObject({ place: { namespace: 'old' }, revision: 3 })
+  expect([inheritedAt(2), inheritedAt(1)]).toEqual([undefined, undefined])
 })
 
 test("post-rendering is digested in Go's JSON", () => {
