@@ -13,6 +13,7 @@ const LINKS = 10
 export const chain: Case = {
   name: 'chain',
   summary: 'Ten Kustomizations, each of which depends on the one before',
+  long: true,
   run: measure,
 }
 

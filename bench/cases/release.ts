@@ -22,6 +22,7 @@ const TEMPLATES = namesOf(5).flatMap((name) =>
 export const release: Case = {
   name: 'release',
   summary: 'installing a HelmRelease, and reconciling one that is unchanged',
+  long: true,
   run: measure,
 }
 

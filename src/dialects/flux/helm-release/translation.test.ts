@@ -99,6 +99,8 @@ test('a status that names another place is never a reason to uninstall, whatever
   const inheritedAt = (observedGeneration) =>
     toRelease(release({}, {}, { ...status, observedGeneration }), {}, {}).inherited
   expect([inheritedAt(2), inheritedAt(1)]).toEqual([undefined, undefined])
+  const agreeing = release({ releaseName: 'web', targetNamespace: 'old' }, {}, status)
+  expect(toRelease(agreeing, {}, {}).inherited).toMatchObject({ place: { namespace: 'old' }, revision: 3 })
 })
 
 test("post-rendering is digested in Go's JSON", () => {
