@@ -1,6 +1,6 @@
 import { rootCausesIn, statusOf } from '../../src/dialects/argocd/app-status.ts'
 import { APPLICATIONS } from '../../src/dialects/argocd/kinds.ts'
-import { EVENTS, resource } from '../../src/kube/resources.ts'
+import { DEPLOYMENTS, EVENTS } from '../../src/kube/resources.ts'
 import { deployment, yaml } from '../../test/support/objects.ts'
 import type { Case, Figure } from '../case.ts'
 import { applicationOf, namesOf } from '../fleet/contents.ts'
@@ -8,7 +8,6 @@ import { HOME } from '../rig/controller.ts'
 import type { Rig } from '../rig/rig.ts'
 
 const RUNS = 3
-const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
 
 function mountingAnAbsentSecret(): object {
   const web = deployment('web', { container: { volumeMounts: [{ name: 'tls', mountPath: '/tls' }] } })

@@ -1,10 +1,16 @@
 // What a fleet is made of: Kustomize applications of four objects each.
 import { APPLICATIONS } from '../../src/dialects/argocd/kinds.ts'
-import { CONFIG_MAPS, type Resource } from '../../src/kube/resources.ts'
+import {
+  CONFIG_MAPS,
+  DEPLOYMENTS,
+  type Resource,
+  SERVICE_ACCOUNTS,
+  SERVICES,
+} from '../../src/kube/resources.ts'
 import type { JsonMap } from '../../src/manifest/json.ts'
 import { toYaml } from '../../src/manifest/yaml.ts'
 import type { Files } from '../../test/support/git.ts'
-import { DEPLOYMENTS, type Item, SERVICE_ACCOUNTS, SERVICES } from '../rig/cluster.ts'
+import type { Item } from '../rig/cluster.ts'
 
 export const GREETING = 'hello'
 

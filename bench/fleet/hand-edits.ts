@@ -1,6 +1,5 @@
-import { CONFIG_MAPS, type Resource } from '../../src/kube/resources.ts'
+import { CONFIG_MAPS, DEPLOYMENTS, type Resource } from '../../src/kube/resources.ts'
 import { dig, type JsonMap } from '../../src/manifest/json.ts'
-import { DEPLOYMENTS } from '../rig/cluster.ts'
 import { timed } from '../rig/timing.ts'
 import { GREETING } from './contents.ts'
 import type { Fleet } from './fleet.ts'

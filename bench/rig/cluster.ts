@@ -1,14 +1,10 @@
 // The sandbox, as a case uses it.
 import pLimit from 'p-limit'
 import type { KubeClient } from '../../src/kube/client.ts'
-import { CONFIG_MAPS, NAMESPACES, pathOf, type Resource, resource } from '../../src/kube/resources.ts'
+import { CONFIG_MAPS, NAMESPACES, pathOf, type Resource } from '../../src/kube/resources.ts'
 import type { KubeObject } from '../../src/manifest/object.ts'
 import { pause } from '../../src/system/async.ts'
 import { eventually, median, timed } from './timing.ts'
-
-export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts', true)
-export const SERVICES = resource('v1', 'Service', 'services', true)
-export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
 
 export type Item = [resource: Resource, object: KubeObject]
 

@@ -2,12 +2,19 @@
 import { describe, expect, test } from 'vitest'
 import { claim, deployment } from '../../test/support/objects.ts'
 import { Discovery } from '../kube/discovery.ts'
-import { NAMESPACES, PODS, SERVICE_ACCOUNTS } from '../kube/resources.ts'
+import {
+  CLAIMS,
+  NAMESPACES,
+  NODES,
+  PODS,
+  SERVICE_ACCOUNTS,
+  STORAGE_CLASSES,
+  VOLUMES,
+} from '../kube/resources.ts'
 import type { Image } from '../manifest/image-name.ts'
 import { mergePatch } from '../manifest/json.ts'
 import { imageNeedsOf, judgeImage } from './images.ts'
 import { Outlook, readKey } from './outlook.ts'
-import { CLAIMS, NODES, STORAGE_CLASSES, VOLUMES } from './resources.ts'
 import { checkScheduling } from './scheduling/scheduling.ts'
 import { checkStorage } from './storage.ts'
 import { workloadsIn } from './workloads.ts'

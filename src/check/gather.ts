@@ -2,24 +2,25 @@
 import { Failure } from '../delivery/failure.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { hasStatus } from '../kube/errors.ts'
-import { CONFIG_MAPS, NAMESPACES, PODS, type Resource, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.ts'
+import {
+  CLAIMS,
+  CONFIG_MAPS,
+  NAMESPACES,
+  NODES,
+  PODS,
+  type Resource,
+  SECRETS,
+  SERVICE_ACCOUNTS,
+  STORAGE_CLASSES,
+  VOLUMES,
+} from '../kube/resources.ts'
 import { withoutBookkeeping } from '../manifest/content.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { configNeedsOf, podSpecOf } from '../manifest/pods.ts'
 import { STAND_IN } from './admission/attempts.ts'
 import { type Listing, namespaceOf, type Outlook, readKey } from './outlook.ts'
 import { accountOf, pullSecretsOf } from './pod.ts'
-import {
-  BINDINGS,
-  CLAIMS,
-  LIMIT_RANGES,
-  NODES,
-  POLICIES,
-  QUOTAS,
-  STORAGE_CLASSES,
-  VOLUMES,
-  WEBHOOKS,
-} from './resources.ts'
+import { BINDINGS, LIMIT_RANGES, POLICIES, QUOTAS, WEBHOOKS } from './resources.ts'
 import { usesStorage } from './storage.ts'
 import type { Workload } from './workloads.ts'
 

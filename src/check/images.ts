@@ -1,5 +1,5 @@
 // Whether the nodes will get each container's image.
-import { SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.ts'
+import { NODES, SECRETS, SERVICE_ACCOUNTS } from '../kube/resources.ts'
 import { fullName, type Image, parseImageName } from '../manifest/image-name.ts'
 import { dig, mapsAt, textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
@@ -9,7 +9,6 @@ import { cause, type Finding, listed, unchecked } from './findings.ts'
 import { makerOf, possibleMakerOf } from './makers.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import { accountOf, pullSecretsOf } from './pod.ts'
-import { NODES } from './resources.ts'
 import type { Workload } from './workloads.ts'
 
 export interface ImageNeed {

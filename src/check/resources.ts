@@ -1,12 +1,8 @@
 // The kinds that a check reads, besides those that everything does.
 import { resource } from '../kube/resources.ts'
 
-export const NODES = resource('v1', 'Node', 'nodes', false)
 export const LIMIT_RANGES = resource('v1', 'LimitRange', 'limitranges', true)
 export const QUOTAS = resource('v1', 'ResourceQuota', 'resourcequotas', true)
-export const CLAIMS = resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true)
-export const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes', false)
-export const STORAGE_CLASSES = resource('storage.k8s.io/v1', 'StorageClass', 'storageclasses', false)
 
 const ADMISSION = 'admissionregistration.k8s.io/v1'
 

@@ -1,4 +1,5 @@
 // Whether each claim will get a volume.
+import { CLAIMS, STORAGE_CLASSES, VOLUMES } from '../kube/resources.ts'
 import { dig, type Json, mapAt, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, idOf, type KubeObject } from '../manifest/object.ts'
 import { podSpecOf } from '../manifest/pods.ts'
@@ -7,7 +8,6 @@ import { labelSelectorSchema, selects } from '../manifest/selector.ts'
 import { comesTooLate, tooLate } from './config.ts'
 import { cause, effect, type Finding, listed, unchecked } from './findings.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
-import { CLAIMS, STORAGE_CLASSES, VOLUMES } from './resources.ts'
 import type { Workload } from './workloads.ts'
 
 const CHECK = 'storage'

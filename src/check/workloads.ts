@@ -1,12 +1,11 @@
 // Which pods each planned object will want, and what becomes of those that it has.
-import { PODS } from '../kube/resources.ts'
+import { NODES, PODS } from '../kube/resources.ts'
 import { dig, type Json, mapsAt, numberAt, sameJson, textAt } from '../manifest/json.ts'
 import { groupKindOf, type KubeObject, type Labels } from '../manifest/object.ts'
 import { podTemplateOf } from '../manifest/pods.ts'
 import { namespaceOf, type Outlook } from './outlook.ts'
 import type { Planned } from './planned.ts'
 import { podFrom } from './pod.ts'
-import { NODES } from './resources.ts'
 import { suits, toNode } from './scheduling/nodes.ts'
 import { toShape } from './scheduling/shape.ts'
 

@@ -1,6 +1,7 @@
 // What taking over from Argo CD or Flux would change. It reads, and asks for dry runs, and does nothing else.
 import pLimit from 'p-limit'
 import { messageOf } from '../delivery/failure.ts'
+import { counted } from '../delivery/words.ts'
 import type { LiveReader, Roll } from '../dialects/live-reader.ts'
 import { changesIn } from '../engine/changes.ts'
 import { decide } from '../engine/decide.ts'
@@ -14,7 +15,7 @@ import { withSession } from './app/session.ts'
 import type { OutputFlags } from './flags.ts'
 import { findNamed, liveReaders, type ReaderFlags } from './live-readers.ts'
 import { print, printable, printData, say } from './output.ts'
-import { changeLines, coloured, counted } from './show-changes.ts'
+import { changeLines, coloured } from './show-changes.ts'
 
 interface Adoption {
   kind: string

@@ -8,7 +8,7 @@ import { Failure } from '../delivery/failure.ts'
 import { statusOf } from '../dialects/argocd/app-status.ts'
 import { APPLICATIONS, CASCADE_FINALIZER, REFRESH } from '../dialects/argocd/kinds.ts'
 import type { KubeClient } from '../kube/client.ts'
-import { resource } from '../kube/resources.ts'
+import { DEPLOYMENTS } from '../kube/resources.ts'
 import { numberAt, textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
 import { pause } from '../system/async.ts'
@@ -17,7 +17,6 @@ import { run } from '../system/process.ts'
 import type { Narrator } from './narrate.ts'
 import { print, shellWord, shortRevision, styled } from './output.ts'
 
-const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
 const WEB = { namespace: 'shop', name: 'web' }
 const APPS = ['web', 'cache']
 const STEP_LIMIT_MS = 120_000

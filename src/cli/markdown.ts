@@ -1,7 +1,8 @@
 // A diff as a comment on a pull request. Whatever a user wrote is inside code, and cannot get out.
+import { counted } from '../delivery/words.ts'
 import type { ApplicationChange, Comparison } from '../preview/compare.ts'
 import { printable } from './output.ts'
-import { changeLines, counted, objectName } from './show-changes.ts'
+import { changeLines, objectName } from './show-changes.ts'
 import { headline, namer, tally } from './show-comparison.ts'
 
 /** GitHub takes 65,536 characters. This is in bytes, and leaves a workflow room for words of its own. */

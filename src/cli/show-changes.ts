@@ -20,10 +20,6 @@ export function objectName(id: ObjectId): string {
   return `${kind} ${namespace ? `${namespace}/` : ''}${name.join('/')}`
 }
 
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`
-}
-
 export function coloured(line: string): string {
   const style = ({ '+': 'green', '-': 'red', '~': 'yellow', '!': 'bold' } as const)[line[0] ?? '']
   return style ? styled(style, line) : line

@@ -1,7 +1,7 @@
 // The figures of a diff, for each way of showing it.
+import { counted } from '../delivery/words.ts'
 import type { ObjectChange } from '../manifest/changes.ts'
 import type { ApplicationChange, Comparison } from '../preview/compare.ts'
-import { counted } from './show-changes.ts'
 
 export function tally(changes: ObjectChange[]): Record<ObjectChange['action'] | 'rotate', number> {
   const count = (wanted: ObjectChange['action']): number =>

@@ -1,9 +1,9 @@
+import { counted } from '../delivery/words.ts'
 import { ANY_NOUN, EVERY_DIALECT } from '../preview/dialects.ts'
 import { validateFile, type Verdict } from '../preview/validate.ts'
 import type { OutputFlags } from './flags.ts'
 import { looseFiles } from './loose-files.ts'
 import { print, printable, printData, say, styled } from './output.ts'
-import { counted } from './show-changes.ts'
 
 const LEVELS = [
   ['errors', 'error', 'red'],

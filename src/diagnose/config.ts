@@ -1,6 +1,6 @@
 // Secrets and ConfigMaps that a pod waits for.
 import { healthOf } from '../health/health.ts'
-import { dig, isMap, textAt } from '../manifest/json.ts'
+import { mapAt, textAt } from '../manifest/json.ts'
 import { describe, groupOf, type KubeObject } from '../manifest/object.ts'
 import { type ConfigKind, configNeedsOf, mountedVolumes, volumeNeeds } from '../manifest/pods.ts'
 import { type Happening, showEvent } from './events.ts'
@@ -61,7 +61,7 @@ function toSymptom(
   scene: Scene,
 ): Symptom | undefined {
   const found = scene.beside(pod, kind, name)
-  const keys = found && ['data', 'binaryData'].flatMap((field) => keysOf(found, field))
+  const keys = found && ['data', 'binaryData'].flatMap((field) => Object.keys(mapAt(found, field)).sort())
   // It has appeared since the node last tried.
   if (keys && (key === undefined || keys.includes(key))) return undefined
 
@@ -89,9 +89,4 @@ function toSymptom(
         : []),
     ],
   }
-}
-
-function keysOf(object: KubeObject, field: string): string[] {
-  const values = dig(object, field)
-  return isMap(values) ? Object.keys(values).sort() : []
 }

@@ -3,8 +3,6 @@ import type { Cause, CauseCode } from '../delivery/cause.ts'
 import type { ObjectId } from '../manifest/object.ts'
 import { redact } from '../manifest/redact.ts'
 
-export { ABOUT_KIND } from '../plan/obstacles.ts'
-
 export function statusCause(code: CauseCode, object: ObjectId, message: string, fix = '', seen = ''): Cause {
   return {
     code,

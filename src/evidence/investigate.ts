@@ -5,10 +5,11 @@ import { Failure } from '../delivery/failure.ts'
 import { type Conclusion, diagnose } from '../diagnose/diagnose.ts'
 import { logKey, type Scene } from '../diagnose/scene.ts'
 import { pathOf, PODS } from '../kube/resources.ts'
+import type { Reader } from '../kube/view.ts'
 import { idOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
 import { configNeedsOf, secretsOf } from '../manifest/pods.ts'
 import { secretsMadeBy } from '../manifest/secret-makers.ts'
-import { readAll, type Reader, type Survey } from './survey.ts'
+import { readAll, type Survey } from './survey.ts'
 
 const LOGS_READ = 20
 const LOG_TAIL = { tailLines: 20, limitBytes: 65_536 }

@@ -1,4 +1,5 @@
-import { type Reader, survey, type Survey } from './survey.ts'
+import type { Reader } from '../kube/view.ts'
+import { type Survey, survey } from './survey.ts'
 
 interface Taken {
   startedAt: number

@@ -4,12 +4,10 @@ import { Failure } from '../delivery/failure.ts'
 import { mayBeAiling } from '../diagnose/diagnose.ts'
 import { Scene } from '../diagnose/scene.ts'
 import { LINEAGE_KINDS } from '../kube/lineage.ts'
-import { EVENTS, type Resource, resource } from '../kube/resources.ts'
-import { type ClusterView, readFresh } from '../kube/view.ts'
+import { CLAIMS, EVENTS, INGRESSES, type Resource, resource, SERVICES } from '../kube/resources.ts'
+import { type Reader, readFresh } from '../kube/view.ts'
 import { withoutBookkeeping } from '../manifest/content.ts'
 import { idOf, type KubeObject, type ObjectRef } from '../manifest/object.ts'
-
-export type Reader = Pick<ClusterView, 'client' | 'discovery'>
 
 export interface Survey {
   scene: Scene
@@ -20,9 +18,9 @@ const KINDS: Resource[] = [
   ...LINEAGE_KINDS,
   EVENTS,
   resource('batch/v1', 'CronJob', 'cronjobs', true),
-  resource('v1', 'Service', 'services', true),
-  resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true),
-  resource('networking.k8s.io/v1', 'Ingress', 'ingresses', true),
+  SERVICES,
+  CLAIMS,
+  INGRESSES,
   resource('discovery.k8s.io/v1', 'EndpointSlice', 'endpointslices', true),
 ]
 
@@ -75,7 +73,7 @@ export async function readAll(
   return (await Promise.all(refs.map(read))).flatMap((object) => (object ? withoutBookkeeping(object) : []))
 }
 
-export function ownersOf({ metadata }: KubeObject, { discovery }: Reader): ObjectRef[] {
+function ownersOf({ metadata }: KubeObject, { discovery }: Reader): ObjectRef[] {
   return (metadata.ownerReferences ?? []).map(({ apiVersion, kind, name }) => ({
     apiVersion,
     kind,

@@ -3,14 +3,14 @@ import { containerImages } from '../manifest/content.ts'
 import { dig, type JsonMap, mapsAt, numberAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, idOf, type KindRef, type KubeObject, type ObjectId } from '../manifest/object.ts'
 import { MultiMap } from '../system/multimap.ts'
-import { PODS, type Resource, resource } from './resources.ts'
+import { DEPLOYMENTS, PODS, type Resource, resource, STATEFUL_SETS } from './resources.ts'
 
 /** Pods, and the kinds that stand between a pod and whatever was delivered. */
 export const LINEAGE_KINDS: Resource[] = [
   PODS,
   resource('apps/v1', 'ReplicaSet', 'replicasets', true),
-  resource('apps/v1', 'Deployment', 'deployments', true),
-  resource('apps/v1', 'StatefulSet', 'statefulsets', true),
+  DEPLOYMENTS,
+  STATEFUL_SETS,
   resource('apps/v1', 'DaemonSet', 'daemonsets', true),
   resource('batch/v1', 'Job', 'jobs', true),
 ]

@@ -20,6 +20,14 @@ export const NAMESPACES = resource('v1', 'Namespace', 'namespaces', false)
 export const PODS = resource('v1', 'Pod', 'pods', true)
 export const SECRETS = resource('v1', 'Secret', 'secrets', true)
 export const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts', true)
+export const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
+export const STATEFUL_SETS = resource('apps/v1', 'StatefulSet', 'statefulsets', true)
+export const SERVICES = resource('v1', 'Service', 'services', true)
+export const INGRESSES = resource('networking.k8s.io/v1', 'Ingress', 'ingresses', true)
+export const NODES = resource('v1', 'Node', 'nodes', false)
+export const CLAIMS = resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true)
+export const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes', false)
+export const STORAGE_CLASSES = resource('storage.k8s.io/v1', 'StorageClass', 'storageclasses', false)
 export const CRDS = resource(
   'apiextensions.k8s.io/v1',
   'CustomResourceDefinition',

@@ -35,6 +35,9 @@ export interface ClusterView extends LiveView {
   rediscover(): Promise<Discovery>
 }
 
+/** Enough to read any object afresh. */
+export type Reader = Pick<ClusterView, 'client' | 'discovery'>
+
 /** Where an object would be found. Undefined if it cannot exist; throws if nobody knows. */
 export function homeOf(ref: ObjectRef, discovery: Discovery): Resource | undefined {
   const resource = discovery.locate(ref)
@@ -43,10 +46,7 @@ export function homeOf(ref: ObjectRef, discovery: Discovery): Resource | undefin
 }
 
 /** From the API server itself, not from any cache. */
-export async function readFresh(
-  cluster: Pick<ClusterView, 'client' | 'discovery'>,
-  ref: ObjectRef,
-): Promise<KubeObject | undefined> {
+export async function readFresh(cluster: Reader, ref: ObjectRef): Promise<KubeObject | undefined> {
   const resource = homeOf(ref, cluster.discovery)
   return resource && cluster.client.get(resource, ref)
 }

@@ -1,13 +1,10 @@
 import { Failure, messageOf } from '../delivery/failure.ts'
-import type { ClusterView } from '../kube/view.ts'
+import type { Reader } from '../kube/view.ts'
 import { textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
 
 /** The metadata of everything in a namespace. It fails unless every kind could be listed. */
-export async function contentsOf(
-  namespace: string,
-  { client, discovery }: Pick<ClusterView, 'client' | 'discovery'>,
-): Promise<KubeObject[]> {
+export async function contentsOf(namespace: string, { client, discovery }: Reader): Promise<KubeObject[]> {
   const kinds = discovery
     .kinds()
     .filter(({ namespaced, unwatchable, kind }) => namespaced && !unwatchable && kind !== 'Event')
@@ -20,10 +17,7 @@ export async function contentsOf(
 }
 
 /** The metadata of every object of the kind that a CRD defines. */
-export async function instancesOf(
-  crd: KubeObject,
-  { client, discovery }: Pick<ClusterView, 'client' | 'discovery'>,
-): Promise<KubeObject[]> {
+export async function instancesOf(crd: KubeObject, { client, discovery }: Reader): Promise<KubeObject[]> {
   const kind = textAt(crd, 'spec', 'names', 'kind') ?? ''
   const resource = discovery.locate({ apiVersion: `${textAt(crd, 'spec', 'group')}/v1`, kind })
   if (!resource) throw new Failure(`the cluster does not serve ${kind}`)

@@ -1,4 +1,5 @@
 // Puts each object, and then a pod of each workload, through a dry run.
+import { CLAIMS } from '../../kube/resources.ts'
 import { dig, mapAt } from '../../manifest/json.ts'
 import { type KubeObject, withMetadata } from '../../manifest/object.ts'
 import { cause, type Finding, isCause, unchecked } from '../findings.ts'
@@ -6,7 +7,6 @@ import { arrivingKind } from '../kinds.ts'
 import type { Outlook } from '../outlook.ts'
 import type { Planned, Trial } from '../planned.ts'
 import { accountOf } from '../pod.ts'
-import { CLAIMS } from '../resources.ts'
 import { claimsOf } from '../storage.ts'
 import { type Workload, workloadsIn } from '../workloads.ts'
 import { admittersIn } from './admitters.ts'

@@ -1,4 +1,4 @@
-import { hasStatus } from '../../kube/errors.ts'
+import { unlessForbidden } from '../../kube/list-readable.ts'
 import { PODS } from '../../kube/resources.ts'
 import { type ClusterView, readFresh } from '../../kube/view.ts'
 import { idOf, type KubeObject, type ObjectId, type ObjectRef, refOf } from '../../manifest/object.ts'
@@ -18,7 +18,8 @@ export async function podsOwnedBy(
   const wanted = new Set(roots.map((ref) => idOf(ref)))
   const read = new Map<ObjectId, Promise<KubeObject | undefined>>()
   const readOnce = (ref: ObjectRef): Promise<KubeObject | undefined> => {
-    const reading = read.get(idOf(ref)) ?? readFresh(cluster, ref).catch(unlessForbidden)
+    // The owner of someone else's pod may be closed to this user.
+    const reading = read.get(idOf(ref)) ?? unlessForbidden(readFresh(cluster, ref))
     read.set(idOf(ref), reading)
     return reading
   }
@@ -47,9 +48,4 @@ function ownersOf({ metadata }: KubeObject, { discovery }: ClusterView): ObjectR
     name,
     namespace: discovery.locate({ apiVersion, kind })?.namespaced ? (metadata.namespace ?? '') : '',
   }))
-}
-
-/** The owner of someone else's pod may be closed to this user. */
-function unlessForbidden(error: unknown): undefined {
-  if (!hasStatus(error, 403)) throw error
 }

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs'
 import { check as checkCluster, type ImageScope, type Intent } from '../../check/check.ts'
 import type { Diagnosis, Unchecked } from '../../delivery/cause.ts'
+import { counted } from '../../delivery/words.ts'
 import type { RegistryScope } from '../../oci/image-lookup.ts'
 import { withSession } from '../app/session.ts'
 import type { OutputFlags } from '../flags.ts'
 import { print, printData, styled } from '../output.ts'
 import { asJson, showCauses, showUnchecked } from '../show-causes.ts'
-import { counted } from '../show-changes.ts'
 import { type SubjectFlags, type Subjects, withSubjects } from './subjects.ts'
 
 interface CheckFlags extends SubjectFlags, OutputFlags {

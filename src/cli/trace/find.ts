@@ -3,8 +3,8 @@ import { Failure } from '../../delivery/failure.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import { kindNamed } from '../../kube/kind-names.ts'
 import { unlessForbidden } from '../../kube/list-readable.ts'
+import type { Reader } from '../../kube/view.ts'
 import type { KubeObject } from '../../manifest/object.ts'
-import type { Reader } from './owners.ts'
 
 /** `given` is `-n`. Without it, an object that is not in the usual namespace is looked for in all. */
 export async function findObject(

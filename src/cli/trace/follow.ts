@@ -1,10 +1,11 @@
 // Follows a live object through its owners to whatever manages it.
 import type { Unchecked } from '../../delivery/cause.ts'
 import type { Delivered, Observer } from '../../dialects/observer.ts'
+import type { Reader } from '../../kube/view.ts'
 import { textAt } from '../../manifest/json.ts'
 import { idOf, type KubeObject } from '../../manifest/object.ts'
 import { type HelmRelease, helmReleaseOf } from './helm.ts'
-import { ownerOf, type Reader } from './owners.ts'
+import { ownerOf } from './owners.ts'
 
 export interface Trail {
   /** The object, then each owner in turn. The last is the one that is managed. */

@@ -1,12 +1,10 @@
 // One step up from a live object, to what made it.
 import type { Unchecked } from '../../delivery/cause.ts'
 import { Failure } from '../../delivery/failure.ts'
-import { resource } from '../../kube/resources.ts'
-import { type ClusterView, readFresh } from '../../kube/view.ts'
+import { STATEFUL_SETS } from '../../kube/resources.ts'
+import { type Reader, readFresh } from '../../kube/view.ts'
 import { dig, mapsAt, textAt } from '../../manifest/json.ts'
 import { describe, groupKindOf, idOf, type KubeObject, refOf } from '../../manifest/object.ts'
-
-export type Reader = Pick<ClusterView, 'client' | 'discovery'>
 
 /** With no field, nothing made it. */
 export interface Step {
@@ -14,8 +12,6 @@ export interface Step {
   note?: string
   unchecked?: Unchecked
 }
-
-const STATEFUL_SETS = resource('apps/v1', 'StatefulSet', 'statefulsets', true)
 
 export async function ownerOf(object: KubeObject, reader: Reader): Promise<Step> {
   try {

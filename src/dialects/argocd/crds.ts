@@ -1,7 +1,8 @@
 import { z } from 'zod'
+import { definitionOf } from '../../kube/install.ts'
 import type { Resource } from '../../kube/resources.ts'
 import type { JsonMap } from '../../manifest/json.ts'
-import { groupOf, type KubeObject, versionOf } from '../../manifest/object.ts'
+import type { KubeObject } from '../../manifest/object.ts'
 import { toOpenApi } from '../decode.ts'
 import { APPLICATIONS, PROJECTS } from './kinds.ts'
 import { anyMap, operationSchema, projectSchema, specSchema } from './schema.ts'
@@ -57,25 +58,8 @@ function crd(
   schema: z.ZodType,
   additionalPrinterColumns?: JsonMap[],
 ): KubeObject {
-  const { kind, plural } = resource
-  const group = groupOf(resource)
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}`, labels: { 'app.kubernetes.io/managed-by': 'lading' } },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind, plural, shortNames, singular: kind.toLowerCase(), listKind: `${kind}List` },
-      versions: [
-        {
-          name: versionOf(resource),
-          served: true,
-          storage: true,
-          additionalPrinterColumns,
-          schema: { openAPIV3Schema: toOpenApi(schema) },
-        },
-      ],
-    },
-  }
+  return definitionOf(resource, shortNames, {
+    additionalPrinterColumns,
+    schema: { openAPIV3Schema: toOpenApi(schema) },
+  })
 }

@@ -1,15 +1,11 @@
 // Argo CD's own controller. Two controllers on one Application would each run its hooks and undo the other's writes.
 import { Failure } from '../../delivery/failure.ts'
 import type { KubeClient } from '../../kube/client.ts'
-import { PODS, resource } from '../../kube/resources.ts'
+import { DEPLOYMENTS, PODS, STATEFUL_SETS } from '../../kube/resources.ts'
 import { describe, groupKindOf, type KubeObject } from '../../manifest/object.ts'
 import { findRivals, isRunning, type Rivals } from '../rivals.ts'
 
-const RIVAL_KINDS = [
-  resource('apps/v1', 'StatefulSet', 'statefulsets', true),
-  resource('apps/v1', 'Deployment', 'deployments', true),
-  PODS,
-]
+const RIVAL_KINDS = [STATEFUL_SETS, DEPLOYMENTS, PODS]
 
 /** Whether an object is Argo CD's controller, running or set to run. */
 export function isRival(object: KubeObject): boolean {

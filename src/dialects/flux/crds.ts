@@ -1,6 +1,7 @@
+import { definitionOf } from '../../kube/install.ts'
 import type { Resource } from '../../kube/resources.ts'
 import { dig, isMap, type Json, type JsonMap } from '../../manifest/json.ts'
-import { groupOf, type KubeObject, versionOf } from '../../manifest/object.ts'
+import type { KubeObject } from '../../manifest/object.ts'
 import { toOpenApi } from '../decode.ts'
 import { hasPlainStatus } from './kinds.ts'
 import { specFor } from './specs.ts'
@@ -17,8 +18,6 @@ const ANYTHING = { 'x-kubernetes-preserve-unknown-fields': true }
 
 /** Installed only where the cluster has none. The API server refuses a field that they lack, and any other mistake becomes a condition. */
 export function crdOf(resource: Resource): KubeObject {
-  const { kind, plural } = resource
-  const group = groupOf(resource)
   const ready = (name: string, field: string): JsonMap => ({
     name,
     type: 'string',
@@ -29,41 +28,20 @@ export function crdOf(resource: Resource): KubeObject {
     ...ANYTHING,
     default: hasPlainStatus(resource) ? undefined : { observedGeneration: -1 },
   }
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${group}`, labels: { 'app.kubernetes.io/managed-by': 'lading' } },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: {
-        kind,
-        plural,
-        shortNames: SHORT_NAMES[kind],
-        singular: kind.toLowerCase(),
-        listKind: `${kind}List`,
+  return definitionOf(resource, SHORT_NAMES[resource.kind], {
+    subresources: { status: {} },
+    additionalPrinterColumns: [
+      { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+      ready('Ready', 'status'),
+      ready('Status', 'message'),
+    ],
+    schema: {
+      openAPIV3Schema: {
+        type: 'object',
+        properties: { spec: fieldsOf(toOpenApi(specFor(resource).schema)), status },
       },
-      versions: [
-        {
-          name: versionOf(resource),
-          served: true,
-          storage: true,
-          subresources: { status: {} },
-          additionalPrinterColumns: [
-            { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-            ready('Ready', 'status'),
-            ready('Status', 'message'),
-          ],
-          schema: {
-            openAPIV3Schema: {
-              type: 'object',
-              properties: { spec: fieldsOf(toOpenApi(specFor(resource).schema)), status },
-            },
-          },
-        },
-      ],
     },
-  }
+  })
 }
 
 function fieldsOf(schema: Json | undefined): JsonMap {

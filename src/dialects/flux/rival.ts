@@ -1,11 +1,9 @@
 // Flux's own controllers. Two controllers on one resource would each prune, upgrade and write its status.
-import { PODS, resource } from '../../kube/resources.ts'
+import { DEPLOYMENTS, PODS } from '../../kube/resources.ts'
 import { matchesGlob } from '../../manifest/glob.ts'
 import { type JsonMap, mapsAt, textAt } from '../../manifest/json.ts'
 import { describe, groupKindOf, type KubeObject } from '../../manifest/object.ts'
 import { isRunning, type Rivals } from '../rivals.ts'
-
-const DEPLOYMENTS = resource('apps/v1', 'Deployment', 'deployments', true)
 
 /** The notification and image controllers are not among them: they can go on running. */
 const REPLACED = ['source-controller', 'kustomize-controller', 'helm-controller', 'source-watcher']

@@ -1,12 +1,9 @@
 // Stands in for a cloud's load balancers and for an ingress controller.
-import { type Resource, resource } from '../../kube/resources.ts'
+import { INGRESSES, type Resource, SERVICES } from '../../kube/resources.ts'
 import { mapsAt, textAt } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { INGRESS_ADDRESS, loadBalancerAddress } from '../network.ts'
 import { AS_SANDBOX, type Simulation } from '../simulation.ts'
-
-const SERVICES = resource('v1', 'Service', 'services', true)
-const INGRESSES = resource('networking.k8s.io/v1', 'Ingress', 'ingresses', true)
 
 export function simulateAddresses(simulation: Simulation): void {
   function assign(kind: Resource, addressFor: (object: KubeObject) => string | undefined): void {

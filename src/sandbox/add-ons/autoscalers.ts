@@ -2,7 +2,7 @@
 import { discover } from '../../kube/discovery.ts'
 import { hasStatus } from '../../kube/errors.ts'
 import { keyOf } from '../../kube/informer.ts'
-import { pathOf, type Resource, resource } from '../../kube/resources.ts'
+import { DEPLOYMENTS, pathOf, type Resource, resource, STATEFUL_SETS } from '../../kube/resources.ts'
 import { type JsonMap, mapsAt, numberAt, sameJson } from '../../manifest/json.ts'
 import { groupKindOf, type KubeObject, timestamp } from '../../manifest/object.ts'
 import type { Simulation } from '../simulation.ts'
@@ -17,10 +17,7 @@ export type Autoscaler = KubeObject & {
 
 const AUTOSCALERS = resource('autoscaling/v2', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers', true)
 /** Changes to these are acted on at once, and to other targets at the next resync. */
-const WORKLOADS = [
-  resource('apps/v1', 'Deployment', 'deployments', true),
-  resource('apps/v1', 'StatefulSet', 'statefulsets', true),
-]
+const WORKLOADS = [DEPLOYMENTS, STATEFUL_SETS]
 const RESYNC_MS = 15_000
 /** Tools that leave `replicas` to an autoscaler know it by this name. */
 const AS_CONTROLLER = { fieldManager: 'kube-controller-manager' }

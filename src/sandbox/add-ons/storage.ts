@@ -1,19 +1,15 @@
 // Stands in for the provisioner of every StorageClass. The real controller does the binding.
 import { keyOf } from '../../kube/informer.ts'
-import { resource } from '../../kube/resources.ts'
+import { CLAIMS, STORAGE_CLASSES, VOLUMES } from '../../kube/resources.ts'
 import { dig, textAt } from '../../manifest/json.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { AS_SANDBOX, type Simulation } from '../simulation.ts'
 
-const CLASSES = resource('storage.k8s.io/v1', 'StorageClass', 'storageclasses', false)
-const CLAIMS = resource('v1', 'PersistentVolumeClaim', 'persistentvolumeclaims', true)
-const VOLUMES = resource('v1', 'PersistentVolume', 'persistentvolumes', false)
-
 const DRIVER = 'sandbox.lading.dev'
 
 const DEFAULT_CLASS = {
-  apiVersion: CLASSES.apiVersion,
-  kind: CLASSES.kind,
+  apiVersion: STORAGE_CLASSES.apiVersion,
+  kind: STORAGE_CLASSES.kind,
   metadata: { name: 'standard', annotations: { 'storageclass.kubernetes.io/is-default-class': 'true' } },
   provisioner: DRIVER,
   volumeBindingMode: 'Immediate',
@@ -21,7 +17,7 @@ const DEFAULT_CLASS = {
 
 export async function simulateStorage(simulation: Simulation): Promise<void> {
   const { client } = simulation
-  await client.create(CLASSES, DEFAULT_CLASS, AS_SANDBOX)
+  await client.create(STORAGE_CLASSES, DEFAULT_CLASS, AS_SANDBOX)
 
   const claims = simulation.control(CLAIMS, async (claim) => {
     const storageClass = classes.get({ name: textAt(claim, 'spec', 'storageClassName') ?? '' })
@@ -29,7 +25,7 @@ export async function simulateStorage(simulation: Simulation): Promise<void> {
     if (volume) await client.apply(VOLUMES, volume, AS_SANDBOX)
     return undefined
   })
-  const classes = simulation.watch(CLASSES, {
+  const classes = simulation.watch(STORAGE_CLASSES, {
     keep: (storageClass) => storageClass,
     onChange: () => {
       for (const claim of claims.objects.values()) claims.wake(keyOf(claim.metadata))

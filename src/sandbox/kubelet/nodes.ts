@@ -1,9 +1,8 @@
-import { resource } from '../../kube/resources.ts'
+import { NODES, resource } from '../../kube/resources.ts'
 import { type KubeObject, timestamp } from '../../manifest/object.ts'
 import { KUBELET_PORT, nodeAddress } from '../network.ts'
 import type { Simulation } from '../simulation.ts'
 
-const NODES = resource('v1', 'Node', 'nodes', false)
 const LEASES = resource('coordination.k8s.io/v1', 'Lease', 'leases', true)
 
 export const AS_KUBELET = { fieldManager: 'kubelet' }

@@ -1,6 +1,6 @@
 // What becomes of a Kustomization's objects when it is deleted.
 import type { Deletion } from '../../../delivery/delivery.ts'
-import { resource } from '../../../kube/resources.ts'
+import { SERVICE_ACCOUNTS } from '../../../kube/resources.ts'
 import { dig } from '../../../manifest/json.ts'
 import type { KubeObject } from '../../../manifest/object.ts'
 import { listed } from '../../../plan/guards.ts'
@@ -9,8 +9,6 @@ import type { FluxContext } from '../context.ts'
 import { accountOf } from '../destination.ts'
 import { KUSTOMIZATIONS } from '../kinds.ts'
 import type { Translation } from './translate.ts'
-
-const SERVICE_ACCOUNTS = resource('v1', 'ServiceAccount', 'serviceaccounts', true)
 
 /** `warning` tells of objects that are left though the policy is to delete them. */
 export async function deletionOf(

@@ -12,7 +12,8 @@ import {
   type ObjectId,
   type ObjectRef,
 } from '../../../manifest/object.ts'
-import { ABOUT_KIND, statusCause } from '../../status-causes.ts'
+import { ABOUT_KIND } from '../../../plan/obstacles.ts'
+import { statusCause } from '../../status-causes.ts'
 import { conditionOf } from '../conditions.ts'
 import { fluxKindOf, isFluxDelivery } from '../kinds.ts'
 import { progressOf } from './progress.ts'
