@@ -3,6 +3,7 @@ import type { Delivery, DeliveryId } from '../delivery/delivery.ts'
 import type { DeliveryRecord } from '../delivery/record.ts'
 import type { KubeClient } from '../kube/client.ts'
 import type { KubeObject } from '../manifest/object.ts'
+import type { Writers } from '../receipt/keeper.ts'
 import type { Peers } from '../sync/context.ts'
 import type { Log } from '../system/log.ts'
 import type { WorkQueue } from '../system/queue.ts'
@@ -16,9 +17,7 @@ import { type IsMeant, type Share, WHOLE } from './shards/share.ts'
 import type { Tenure } from './shards/tenancy.ts'
 import type { Wants } from './wants.ts'
 
-export interface Membership extends Share {
-  /** How many replicas there are. */
-  readonly count: number
+export interface Membership extends Share, Writers {
   tenureOf(id: DeliveryId): Tenure | undefined
   /** Its resource exists, and is another replica's. */
   isElsewhere(id: DeliveryId): boolean
@@ -65,6 +64,8 @@ export interface EngineParts {
 export const ALONE: Membership = {
   ...WHOLE,
   count: 1,
+  identity: '',
+  isPresent: () => false,
   tenureOf: () => undefined,
   isElsewhere: () => false,
   firstRecords: (records) => records.list(),

@@ -8,7 +8,16 @@ import type { Log } from '../system/log.ts'
 import type { Draft } from './draft.ts'
 import { receiptDigest, seal } from './envelope.ts'
 import { ClusterKeys } from './keys.ts'
-import { type Batch, nameAfter, pack, type Segment, Segments, sizeOf, type Summary } from './segments.ts'
+import {
+  type Batch,
+  nameAfter,
+  pack,
+  type Segment,
+  Segments,
+  sizeOf,
+  type Summary,
+  type Tail,
+} from './segments.ts'
 import { bytesIn, headsAmong, planTrim, salvage } from './trim.ts'
 
 export interface KeeperOptions {
@@ -20,10 +29,18 @@ export interface KeeperOptions {
   /** In place of the cluster's own. */
   key?: KeyObject
   isLiving: (id: DeliveryId) => boolean
-  /** How many replicas add receipts, each at about the rate of this one. */
-  writers?: () => number
+  writers?: Writers
   /** Called once for each receipt whose storing has failed. */
   onTrouble: (draft: Draft, problem: string) => void
+}
+
+/** The replicas that add receipts, each at about the rate of this one. */
+export interface Writers {
+  readonly count: number
+  /** This one's. Empty if it is alone. */
+  readonly identity: string
+  /** False once that one has lost its right to write. */
+  isPresent(identity: string): boolean
 }
 
 /** A Delivery's latest receipt, stored or not, and how many its sync has had. */
@@ -46,7 +63,7 @@ export class Keeper {
   #waiting: Draft[] = []
   readonly #told = new WeakSet<Draft>()
   readonly #stopping = new AbortController()
-  #newest: Pick<Segment, 'name' | 'bytes'> | undefined
+  #newest: (Tail & Pick<Segment, 'bytes'>) | undefined
   #bytes = 0
   /** Trimming is tried once this is passed. */
   #trimAt: number
@@ -76,7 +93,7 @@ export class Keeper {
 
   /** Reads where the chains of these end. */
   async take(isMeant: (id: DeliveryId) => boolean): Promise<void> {
-    const segments = await this.#segments.list()
+    const segments = await this.#listSettled()
     this.#measure(segments)
     for (const id of this.#latest.keys())
       if (isMeant(id)) for (const map of [this.#chains, this.#latest]) map.delete(id)
@@ -124,6 +141,14 @@ export class Keeper {
     this.#stopping.abort()
     this.#gathering.abort()
     if (this.#working) await waitAtMost(LAST_TRY_MS, this.#working)
+  }
+
+  /** A receipt of a replica that has lost its Lease is either in this list, or will never be stored. */
+  async #listSettled(): Promise<Segment[]> {
+    const segments = await this.#segments.list()
+    const abandoned = segments.filter(({ writer }) => writer && !this.#options.writers?.isPresent(writer))
+    await Promise.all(abandoned.map((segment) => this.#segments.close(segment)))
+    return abandoned.length > 0 ? this.#segments.list() : segments
   }
 
   async #work(): Promise<void> {
@@ -176,18 +201,19 @@ export class Keeper {
   }
 
   async #put(batch: Batch): Promise<void> {
+    const { mostBytes, writers } = this.#options
     const size = sizeOf(batch)
     const newest = this.#newest
-    const fits = newest && newest.bytes + size <= Math.min(SEGMENT_BYTES, this.#options.mostBytes / 8)
-    if (fits && (await this.#segments.append(newest.name, batch))) newest.bytes += size
+    const fits = newest && newest.bytes + size <= Math.min(SEGMENT_BYTES, mostBytes / 8)
+    const added = fits && (await this.#segments.append(newest, batch))
+    if (added) this.#newest = { ...added, bytes: newest.bytes + size }
     else {
-      const name = nameAfter(newest?.name)
+      const name = nameAfter(this.#newest?.name)
       // If the answer is lost, the next must still sort after this one, or trimming would leave a gap in a chain.
       this.#newest = { name, bytes: Infinity }
-      await this.#segments.create(name, batch)
-      this.#newest = { name, bytes: size }
+      this.#newest = { ...(await this.#segments.create(name, batch, writers?.identity)), bytes: size }
     }
-    this.#bytes += size * (this.#options.writers?.() ?? 1)
+    this.#bytes += size * (writers?.count ?? 1)
   }
 
   async #trim(): Promise<void> {
@@ -218,8 +244,11 @@ export class Keeper {
 
   #measure(segments: Segment[]): void {
     const newest = segments.at(-1)
-    const isOpen = newest?.entries.length && !newest.isForeign
-    if (newest) this.#newest = { name: newest.name, bytes: isOpen ? newest.bytes : Infinity }
+    if (newest) {
+      const { name, bytes, entries, secrets, isForeign, writer } = newest
+      const isOpen = entries.length > 0 && !isForeign && writer === (this.#options.writers?.identity ?? '')
+      this.#newest = { name, resourceVersion: secrets[0]?.resourceVersion, bytes: isOpen ? bytes : Infinity }
+    }
     this.#bytes = bytesIn(segments)
   }
 

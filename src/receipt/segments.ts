@@ -1,5 +1,6 @@
 // How receipts are stored. A batch of them, with their evidence, is one gzipped key of a segment Secret, and an
-// annotation lists it. So adding a batch is one patch that conflicts with no other, and listing reads no data.
+// annotation lists it. So adding a batch is one patch, and listing reads no data. A segment is made empty, and each patch
+// names the version that it adds to, so closing a segment refuses whatever its writer still has on its way.
 import { randomBytes } from 'node:crypto'
 import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
@@ -20,6 +21,8 @@ const LABEL = 'lading.dev/receipts'
 const BATCH = 'receipts.lading.dev/'
 /** On a Secret that holds more of a large batch: the segment that it belongs to. */
 const PART_OF = 'lading.dev/part-of'
+/** The replica that adds to a segment, until it is closed. */
+const WRITER = 'lading.dev/writer'
 /** A Secret holds at most 1 MiB. */
 const PART_BYTES = 512 * 1024
 const MAX_UNPACKED_BYTES = 500 * 2 ** 20
@@ -59,7 +62,12 @@ export interface Segment {
   secrets: Metadata[]
   /** A newer Lading wrote it, so it is left alone. */
   isForeign: boolean
+  /** Empty if it is closed, or was not made by a replica. */
+  writer: string
 }
+
+/** A segment as its writer last saw it. */
+export type Tail = Pick<Metadata, 'name' | 'resourceVersion'>
 
 export interface Item {
   envelope: Envelope
@@ -101,7 +109,8 @@ export function segmentsIn(secrets: Metadata[]): Segment[] {
   )) {
     const name = labels[PART_OF] ?? metadata.name
     const isForeign = labels[LABEL] !== VERSION
-    const segment = segments.get(name) ?? { name, bytes: 0, entries: [], secrets: [], isForeign }
+    const writer = annotations[WRITER] ?? ''
+    const segment = segments.get(name) ?? { name, bytes: 0, entries: [], secrets: [], isForeign, writer }
     segments.set(name, segment)
     segment.secrets.push({ ...metadata, managedFields: undefined })
     for (const [key, text] of isForeign ? [] : Object.entries(annotations)) {
@@ -152,54 +161,59 @@ export class Segments {
     }))
   }
 
-  /** The parts of a large batch are written first, so that what is listed is whole. */
-  async create(name: string, { bytes, receipts }: Batch): Promise<void> {
+  /** The parts of a large batch are written before it is listed, so that what is listed is whole. */
+  async create(name: string, batch: Batch, writer = ''): Promise<Tail> {
     const key = newKey()
-    const parts = Math.ceil(bytes.length / PART_BYTES) - 1
-    const made: KubeObject[] = []
-    for (let index = parts; index >= 0; index--) {
-      const piece = { bytes: bytes.subarray(index * PART_BYTES, (index + 1) * PART_BYTES), receipts: [] }
-      const { metadata, data } =
-        index > 0 ? fieldsFor(key, piece, 0) : fieldsFor(key, { ...piece, receipts }, parts)
-      const labels = { [LABEL]: VERSION, ...(index > 0 && { [PART_OF]: name }) }
-      const named = { name: index > 0 ? `${name}-${index}` : name, namespace: this.#namespace }
-      const secret = {
-        apiVersion: 'v1',
-        kind: 'Secret',
-        metadata: { ...metadata, ...named, labels },
-        type: LABEL,
-        data,
-      }
-      try {
-        made.push(await this.#client.create(SECRETS, secret))
-      } catch (error) {
-        // Each try has a new name, so its parts would pile up. If the last answer was only lost, they are needed.
-        if (index > 0 || hasStatus(error, 400, 403, 413, 422))
-          await Promise.allSettled(
-            made.map(({ metadata: { name: part, uid } }) =>
-              this.#client.delete(SECRETS, { namespace: this.#namespace, name: part }, { uid }),
-            ),
-          )
-        throw error
-      }
-    }
-  }
-
-  /** False if the segment is gone, or has been filled by another writer. */
-  async append(name: string, batch: Batch): Promise<boolean> {
+    const [first, ...rest] = piecesOf(batch.bytes)
+    const head = await this.#make({ name, annotations: writer ? { [WRITER]: writer } : undefined })
+    const secrets = [head]
     try {
-      await this.#client.patch(SECRETS, { namespace: this.#namespace, name }, fieldsFor(newKey(), batch, 0))
-      return true
+      for (const [index, bytes] of rest.entries()) {
+        const { metadata, data } = fieldsFor(key, { bytes, receipts: [] }, 0)
+        const part = { ...metadata, name: `${name}-${index + 1}`, labels: { [PART_OF]: name } }
+        secrets.push(await this.#make(part, data))
+      }
+      return await this.#add(head, fieldsFor(key, { ...batch, bytes: first }, rest.length))
     } catch (error) {
-      if (isAbsent(error, name) || hasStatus(error, 413, 422)) return false
+      // Each try has a new name, so they would pile up. If the last answer was only lost, this is refused.
+      await this.remove({ secrets }).catch(() => {})
       throw error
     }
   }
 
+  /** Undefined if the segment is gone or full, or has changed since its writer saw it. */
+  async append(tail: Tail, batch: Batch): Promise<Tail | undefined> {
+    try {
+      return await this.#add(tail, fieldsFor(newKey(), batch, 0))
+    } catch (error) {
+      if (isAbsent(error, tail.name) || hasStatus(error, 409, 413, 422)) return undefined
+      throw error
+    }
+  }
+
+  async close({ name }: Segment): Promise<void> {
+    const patch = { metadata: { annotations: { [WRITER]: null } } }
+    await this.#client.patch(SECRETS, { namespace: this.#namespace, name }, patch).catch((error: unknown) => {
+      if (!isAbsent(error, name)) throw error
+    })
+  }
+
   /** Refused if anything was added to it since it was listed. */
-  async remove({ secrets }: Segment): Promise<void> {
+  async remove({ secrets }: Pick<Segment, 'secrets'>): Promise<void> {
     for (const { name, uid, resourceVersion } of secrets)
       await this.#client.delete(SECRETS, { namespace: this.#namespace, name }, { uid, resourceVersion })
+  }
+
+  async #make({ labels, ...rest }: Metadata, data?: KubeObject['data']): Promise<Metadata> {
+    const metadata = { ...rest, namespace: this.#namespace, labels: { [LABEL]: VERSION, ...labels } }
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata, type: LABEL, data }
+    return (await this.#client.create(SECRETS, secret)).metadata
+  }
+
+  async #add({ name, resourceVersion }: Tail, { metadata, data }: Fields): Promise<Tail> {
+    const patch = { metadata: { ...metadata, resourceVersion }, data }
+    const added = await this.#client.patch(SECRETS, { namespace: this.#namespace, name }, patch)
+    return { name, resourceVersion: added.metadata.resourceVersion }
   }
 }
 
@@ -209,11 +223,17 @@ function newKey(): string {
   return randomBytes(5).toString('hex')
 }
 
-function fieldsFor(
-  key: string,
-  batch: Batch,
-  parts: number,
-): { metadata: Pick<Metadata, 'annotations'>; data: KubeObject['data'] } {
+function piecesOf(bytes: Buffer): [Buffer, ...Buffer[]] {
+  const rest = bytes.subarray(PART_BYTES)
+  return [bytes.subarray(0, PART_BYTES), ...(rest.length > 0 ? piecesOf(rest) : [])]
+}
+
+interface Fields {
+  metadata: Pick<Metadata, 'annotations'>
+  data: KubeObject['data']
+}
+
+function fieldsFor(key: string, batch: Batch, parts: number): Fields {
   const listing = JSON.stringify({ bytes: sizeOf(batch), parts, receipts: batch.receipts })
   return {
     metadata: { annotations: { [BATCH + key]: listing } },

@@ -1,8 +1,11 @@
 // Signing and storing receipts against a real API server, in this process.
 import { generateKeyPairSync, randomBytes } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { describe, expect, test } from 'vitest'
+import { assert, describe, expect, test } from 'vitest'
+import { ALONE } from '../../src/engine/membership.ts'
+import { Issuer } from '../../src/engine/receipts/issuer.ts'
 import { KubeClient } from '../../src/kube/client.ts'
+import { Requests } from '../../src/kube/requests.ts'
 import { SECRETS } from '../../src/kube/resources.ts'
 import { keyIdOf } from '../../src/oci/signing-key.ts'
 import { Archive } from '../../src/receipt/archive.ts'
@@ -12,12 +15,13 @@ import { heldBy } from '../../src/receipt/find.ts'
 import { Keeper } from '../../src/receipt/keeper.ts'
 import { nameAfter, pack, Segments } from '../../src/receipt/segments.ts'
 import { verifyReceipts } from '../../src/receipt/verify/verify.ts'
+import { createLog } from '../../src/system/log.ts'
 import { startApiProxy } from '../support/api-proxy.ts'
 import { cluster, createNamespace } from '../support/cluster.ts'
 import { useController } from '../support/controller.ts'
 import { sharedCluster } from '../support/live.ts'
-import { configMap, yaml } from '../support/objects.ts'
-import { draftFor } from '../support/receipt-facts.ts'
+import { configMap, secret, yaml } from '../support/objects.ts'
+import { draftFor, factsOf, fingerprint } from '../support/receipt-facts.ts'
 import { eventually } from '../support/wait.ts'
 
 const noise = (bytes) => randomBytes(bytes).toString('base64url').replaceAll(/.{8}/g, '$& ')
@@ -115,7 +119,7 @@ describe.concurrent('keys', () => {
 })
 
 describe.concurrent('storage', () => {
-  test('a hundred receipts take one write, and later ones join the same Secret', async () => {
+  test('a hundred receipts are written together, and later ones join the same Secret', async () => {
     const { archive, store, segments } = await setUp()
     await store(Array.from({ length: 100 }, (_, index) => draftFor(`app${index}`, bulk(1))))
     await store([draftFor('app7', bulk(1))])
@@ -211,12 +215,12 @@ describe.concurrent('storage', () => {
       expect(await faultsWith(own, listed)).toEqual(['OtherReceipt'])
   })
 
-  test('a write whose answer is lost does not fork the chain', async () => {
+  test.each(['POST', 'PATCH'])('a %s whose answer is lost does not fork the chain', async (method) => {
     const proxy = await startApiProxy()
     const client = new KubeClient(proxy.config)
     const { archive, open, finish, troubles, segments } = await setUp({ client })
     const keeper = await open()
-    const undo = proxy.fail({ write: true }, 'lose-answer')
+    const undo = proxy.fail({ method }, 'lose-answer')
     keeper.add(await draftFor('a', bulk(1)))
     await eventually(() => expect(troubles).toHaveLength(1))
     undo()
@@ -226,6 +230,60 @@ describe.concurrent('storage', () => {
     await proxy.close()
     expect((await chainOf(archive, 'a')).map(({ number }) => number)).toEqual([1, 2])
     expect((await segments()).map(({ metadata }) => Number(metadata.name.split('-')[2]))).toEqual([1, 2])
+  })
+
+  test.each([
+    ['makes a Secret', 'POST', 0],
+    ['fills a new Secret', 'PATCH', 0],
+    ['adds to a Secret', 'PATCH', 1],
+  ])('a replica that is replaced as it %s does not fork the chain', async (_what, method, before) => {
+    const proxy = await startApiProxy()
+    let present = 'paused'
+    const as = (identity) => ({ count: 1, identity, isPresent: (other) => other === present })
+    const check = () => assert(present === 'paused')
+    const client = new KubeClient(
+      new Requests(proxy.config, { confirm: async () => check(), check, written() {} }),
+    )
+    const { archive, open, store } = await setUp()
+    const paused = await open({ client, writers: as('paused') })
+    if (before) paused.add(await draftFor('a', bulk(1)))
+    await eventually(async () => expect(await archive.list()).toHaveLength(before))
+    proxy.forget()
+    const letThrough = proxy.hold({ method })
+    paused.add(await draftFor('a', bulk(1)))
+    await eventually(() => expect(proxy.seen({ method })).toHaveLength(1))
+
+    present = 'next'
+    await store([draftFor('a', bulk(2))], { writers: as('next') })
+    letThrough()
+    await paused.give(() => true, false)
+    client.close()
+    await proxy.close()
+    expect(proxy.seen({ method })[0].status).toBe(method === 'POST' ? 201 : 409)
+    expect((await chainOf(archive, 'a')).map(({ number }) => number)).toEqual(before ? [1, 2] : [1])
+  })
+
+  test('a receipt that cannot be drawn up is tried again, though nothing changes', async () => {
+    const { namespace, archive } = await setUp()
+    let isBroken = true
+    const brittle = (value) => (isBroken ? assert.fail('broken') : fingerprint(value))
+    const options = { client: cluster(), namespace, log: createLog('silent'), mostBytes: 2 ** 25 }
+    const issuer = await Issuer.start(options, brittle, [], ALONE)
+    const facts = factsOf([secret('a', { key: 'value' })])
+    const subject = { sync: facts.sync, account: async () => facts }
+    const pass: any = {
+      state: {},
+      context: {
+        delivery: { ...facts.delivery, destination: {} },
+        record: {},
+        cluster: { client: cluster(), discovery: { capabilities: {} } },
+      },
+    }
+    expect(await issuer.tend(subject, pass)).toBeGreaterThan(Date.now())
+    isBroken = false
+    expect(await issuer.tend(subject, pass)).toBeUndefined()
+    await issuer.stop()
+    await eventually(async () => expect(await archive.list()).toHaveLength(1))
   })
 
   test('reads format 1 and carries its chain on, and leaves a newer format alone', async () => {

@@ -53,7 +53,7 @@ export class Issuer {
     options: Omit<KeeperOptions, 'isLiving' | 'writers' | 'onTrouble'>,
     fingerprint: Fingerprinter,
     recorded: DeliveryId[],
-    replica: Pick<Membership, 'count' | 'isElsewhere'>,
+    replica: Membership,
   ): Promise<Issuer> {
     const living = new Map<DeliveryId, string | undefined>(recorded.map((id) => [id, undefined]))
     const events = new EventRecorder(options.client, options.log)
@@ -70,7 +70,7 @@ export class Issuer {
     const keeper = await Keeper.open({
       ...options,
       isLiving: (id) => living.has(id) || replica.isElsewhere(id),
-      writers: () => replica.count,
+      writers: replica,
       onTrouble,
     })
     return new Issuer(keeper, living, options.log, fingerprint)

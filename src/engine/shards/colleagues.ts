@@ -150,7 +150,7 @@ export class OtherReplicas implements Colleagues {
     if (this.#isStopped || !leases) return
     if (!leases.informer.isCurrent) return void (this.#later = setTimeout(() => this.#look(), LOOK_EVERY_MS))
     const all = this.#notes.all().filter(({ holder }) => holder !== identity)
-    const others = all.filter(({ holder }) => holderOf(leases.replica(nameIn(holder))) === holder)
+    const others = all.filter(({ holder }) => this.#replica.isPresent(holder))
     this.#discard(all.filter(({ holder }) => !leases.replica(nameIn(holder))))
     this.#lookOver([interrupted, ...others.map((note) => note.interrupted)])
 

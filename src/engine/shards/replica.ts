@@ -14,7 +14,7 @@ import type { Colleagues, EngineParts, Membership } from '../membership.ts'
 import { Balancer, RETRY_MS } from './balancer.ts'
 import { OtherReplicas } from './colleagues.ts'
 import { handover } from './handover.ts'
-import { holderOf, Leases } from './leases.ts'
+import { holderOf, Leases, nameIn } from './leases.ts'
 import { Progress, type Survey } from './progress.ts'
 import { revoke, Session } from './session.ts'
 import { LEAD, type Tenant } from './share.ts'
@@ -95,6 +95,11 @@ export class Replica implements Membership {
 
   get count(): number {
     return this.#leases?.replicas().length || 1
+  }
+
+  /** Until it has joined it cannot tell, and takes nobody for gone. */
+  isPresent(identity: string): boolean {
+    return !this.#leases || holderOf(this.#leases.replica(nameIn(identity))) === identity
   }
 
   tenureOf(id: ObjectId): Tenure | undefined {
