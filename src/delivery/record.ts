@@ -83,6 +83,10 @@ export interface DeliveryRecord {
   release?: ReleaseRecord
   /** Until then, a write of a replica that has lost its Lease may turn up among its objects. */
   doubtedUntil?: number
+  /** When it was last taken from a replica that had not let go. */
+  seizedAt?: number
+  /** What has been pruned since, and not been synced again. */
+  pruned?: Record<ObjectId, ObjectRef>
   /** Writes nothing if nothing changed. Fails if anyone else has written since it was read. */
   save(): Promise<void>
 }

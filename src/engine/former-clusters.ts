@@ -24,6 +24,7 @@ export function followDestination(record: DeliveryRecord, server: string, now: n
   }
   record.former = [...record.former.filter((former) => former !== back), left]
   record.entries.clear()
+  record.pruned = undefined
   for (const entry of back?.entries ?? []) record.entries.set(idOf(entry.ref), entry)
 }
 

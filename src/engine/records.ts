@@ -132,6 +132,7 @@ export class Records {
     if (stored && tenure?.isSeized && !sameJson(last, holder)) {
       // Written once even if nothing changes, so that a write which its last holder still has on its way is refused.
       saved.digest = ''
+      record.seizedAt = Date.now()
       if (record.operation?.state === 'Running' || record.release?.running)
         record.doubtedUntil = Date.now() + DOUBT_MS
     }

@@ -113,6 +113,7 @@ function intend(steps: Step[], results: Run['results'], { record }: SyncContext)
     const { id, ref } = step.desired
     const absent = step.action === 'apply' && step.compared.state === 'missing'
     if (absent || !record.entries.has(id)) record.entries.set(id, { ref })
+    delete record.pruned?.[id]
   }
 }
 

@@ -14,6 +14,7 @@ import {
 } from '../manifest/object.ts'
 import { guardedVolume, listed, standingAlone, volumeOf } from '../plan/guards.ts'
 import { planRemoval, type Removal, type RemovalFacts } from '../plan/removal.ts'
+import { notePruned } from '../plan/strays.ts'
 import { pause } from '../system/async.ts'
 import { contentsOf, instancesOf } from './contents.ts'
 import type { SyncContext } from './context.ts'
@@ -66,7 +67,11 @@ export async function removeObject(
 ): Promise<Removed> {
   const { record, delivery, cluster } = context
   const live = await readFresh(cluster, ref)
-  if (!live) return { action: 'gone' }
+  const noteGone = (): void => (occasion.dryRun ? undefined : notePruned(record, ref, Date.now()))
+  if (!live) {
+    noteGone()
+    return { action: 'gone' }
+  }
   const removal = removalOf(live, occasion, context)
   if (removal.action === 'keep') return { action: 'kept', reason: removal.reason }
 
@@ -99,6 +104,7 @@ export async function removeObject(
     return { action: 'held', reason, asked }
   }
   await deleteExactly(live, occasion, context)
+  noteGone()
   return { action: 'deleted', uid: removal.ifUid, volume: volumeOf(live) }
 }
 

@@ -9,11 +9,13 @@ import { TestApi } from '../support/api.ts'
 import { createNamespace, uniqueName } from '../support/cluster.ts'
 import { TestController } from '../support/controller.ts'
 import { createRepo } from '../support/git.ts'
+import { startHelmRepository } from '../support/helm-repository.ts'
 import { sharedCluster } from '../support/live.ts'
 import { configMap, deployment, secret, yaml } from '../support/objects.ts'
 import { useReceiver } from '../support/receiver.ts'
 import { startRegistry } from '../support/registry.ts'
 import { GROUP, TestKustomization } from '../support/test-kustomization.ts'
+import { listChart, TestRelease } from '../support/test-release.ts'
 import { foldersFor, listOf, TestSet } from '../support/test-set.ts'
 import { eventually } from '../support/wait.ts'
 
@@ -279,6 +281,53 @@ test('one that is paused past its Lease deletes nothing, and its late write is u
   await spreadOver('a', 'b', 'c')
   await app.refresh()
   expect((await app.live('ConfigMap', 'b')).metadata.uid).toBe(uid)
+})
+
+test('an object that a late write brings back after it was pruned is pruned again, and one that a person restores is not', async ({
+  onTestFinished,
+}) => {
+  const charts = await startHelmRepository()
+  onTestFinished(() => charts.close())
+  await charts.addChart(listChart())
+  const release = await new TestRelease(replicas.a).prepare(charts.url)
+  release.metadata.name = await nameOn(
+    'c',
+    (name) => `helm.toolkit.fluxcd.io/HelmRelease/${release.namespace}/${name}`,
+  )
+  await release.create({ values: { objects: [configMap('a')] } })
+  const repo = await createRepo({
+    'a.yaml': yaml(configMap('a')),
+    'restored.yaml': yaml(configMap('restored')),
+  })
+  const app = await deliverOn('c', repo, { syncPolicy: { automated: { prune: false, selfHeal: false } } })
+  await Promise.all([app.settled(), release.until()])
+  const { labels, annotations } = (await app.live('ConfigMap', 'restored')).metadata
+
+  const isCreate = ({ write, path, body }) => write && path.includes('/configmaps') && body.includes('late')
+  const letThrough = proxy.hold(isCreate)
+  proxy.forget()
+  await repo.commit({ 'late.yaml': yaml(configMap('late')) })
+  await app.patch({ metadata: { annotations: { 'argocd.argoproj.io/refresh': 'normal' } } })
+  await release.deliver(configMap('a'), configMap('late'))
+  await eventually(() => expect(proxy.seen(isCreate)).toHaveLength(2))
+  replicas.c.signal('SIGSTOP')
+
+  await spreadOver('a', 'b')
+  await app.settled(await repo.head())
+  await app.commit({ 'late.yaml': null, 'restored.yaml': null })
+  await release.deliver(configMap('a'))
+  await Promise.all([app.sync({ prune: true }), release.until()])
+  const left = async () => [await app.names('ConfigMap'), await release.get('ConfigMap', 'late')]
+  expect(await left()).toEqual([['a'], undefined])
+
+  await cluster.create(configMap('restored', undefined, { labels, annotations }), app.namespace)
+  letThrough()
+  await eventually(() => expect(proxy.seen(isCreate).map(({ status }) => status)).toEqual([201, 201]))
+  await eventually(async () => expect(await left()).toEqual([['a', 'restored'], undefined]))
+  replicas.c.signal('SIGCONT')
+  await spreadOver('a', 'b', 'c')
+  expect((await app.refresh()).sync.status).toBe('OutOfSync')
+  expect(await left()).toEqual([['a', 'restored'], undefined])
 })
 
 test('a second process of one name takes over its shards, and the first stops', async () => {
