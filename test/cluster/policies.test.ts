@@ -1,4 +1,8 @@
 import { describe, expect, test } from 'vitest'
+import { ArgoWatch } from '../../src/dialects/argocd/watch.ts'
+import { KubeClient } from '../../src/kube/client.ts'
+import { createLog } from '../../src/system/log.ts'
+import { startApiProxy } from '../support/api-proxy.ts'
 import { createNamespace, uniqueName } from '../support/cluster.ts'
 import { useController } from '../support/controller.ts'
 import { createRepo } from '../support/git.ts'
@@ -427,4 +431,33 @@ test('an Application in another namespace needs both the setting and its project
   )
   await app.delete()
   expect(await app.names('ConfigMap')).toEqual([])
+})
+
+test('Applications are still found while a change of application.namespaces has them listed again', async ({
+  onTestFinished,
+}) => {
+  const proxy = await startApiProxy()
+  const client = new KubeClient(proxy.config)
+  const home = Object.assign(Object.create(controller), { namespace: await createNamespace('home') })
+  const app = await new TestApp(home, { url: 'https://git.test/web.git' }).create({
+    metadata: { finalizers: null },
+  })
+  const watch = new ArgoWatch(client, home.namespace, createLog('silent'))
+  onTestFinished(() => {
+    watch.stop()
+    client.close()
+    return proxy.close()
+  })
+  await watch.start()
+  const find = () => watch.application({ namespace: home.namespace, name: app.name })
+
+  const everywhere = { path: '/v1alpha1/applications' }
+  const letThrough = proxy.hold(everywhere)
+  await home.configure('argocd-cmd-params-cm', { 'application.namespaces': 'other' })
+  await eventually(() => expect(proxy.seen(everywhere)).toHaveLength(1))
+  expect(watch.applications()).toEqual([find()])
+  await app.delete()
+  letThrough()
+  await watch.ready()
+  expect(find()).toBeUndefined()
 })

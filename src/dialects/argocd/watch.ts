@@ -41,6 +41,8 @@ export class ArgoWatch {
   /** The keys of Applications, by the UID of their controlling owner. */
   #controlled = new MultiMap<string, string>()
   #applications: { informer: Informer<KubeObject>; everywhere: boolean } | undefined
+  /** Answers for the Applications while they are being listed in other namespaces than before. */
+  #former: Informer<KubeObject> | undefined
 
   /** `commands` may be run for a cluster's credentials. */
   constructor(client: KubeClient, namespace: string, log: Log, commands: string[] = []) {
@@ -110,12 +112,12 @@ export class ArgoWatch {
   }
 
   application(named: Named): KubeObject | undefined {
-    return this.#applications?.informer.get(named)
+    return this.#applications?.informer.get(named) ?? this.#standIn()?.get(named)
   }
 
   /** Those out of reach too. */
   applications(): KubeObject[] {
-    return this.#applications?.informer.values() ?? []
+    return (this.#standIn() ?? this.#applications?.informer)?.values() ?? []
   }
 
   /** Those whose controlling owner has this UID. */
@@ -134,6 +136,11 @@ export class ArgoWatch {
     const after = this.application(app.metadata)
     this.#noteOwner(key, before, after)
     for (const listener of this.#listeners) listener.onAbsorbed?.(key, before, after)
+  }
+
+  #standIn(): Informer<KubeObject> | undefined {
+    if (this.#applications?.informer.isCurrent) this.#former = undefined
+    return this.#former
   }
 
   #noteOwner(key: string, before: KubeObject | undefined, after: KubeObject | undefined): void {
@@ -159,6 +166,7 @@ export class ArgoWatch {
 
     const everywhere = this.#configuration.settings.applicationNamespaces.length > 0
     if (this.#applications?.everywhere !== everywhere) {
+      this.#former = this.#standIn() ?? this.#applications?.informer
       this.#applications?.informer.stop()
       this.#controlled = new MultiMap()
       this.#applications = { everywhere, informer: this.#watchApplications(everywhere) }
