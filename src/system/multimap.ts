@@ -15,10 +15,13 @@ export class MultiMap<Key, Value extends string | object> {
   }
 
   add(key: Key, value: Value): void {
-    const one = this.#ones.get(key) ?? value
-    if (this.#sets.get(key)?.add(value)) return
-    if (one === value) this.#ones.set(key, value)
-    else if (this.#ones.delete(key)) this.#sets.set(key, new Set([one, value]))
+    const [one, set] = [this.#ones.get(key), this.#sets.get(key)]
+    if (set) set.add(value)
+    else if (one === undefined) this.#ones.set(key, value)
+    else if (one !== value) {
+      this.#ones.delete(key)
+      this.#sets.set(key, new Set([one, value]))
+    }
   }
 
   delete(key: Key, value: Value): void {

@@ -51,5 +51,9 @@ export const READABLE_KINDS = [SECRETS, CONFIG_MAPS, SERVICE_ACCOUNTS]
 
 /** Asks the cluster each time. */
 export function readerOf(client: KubeClient): Lookup['read'] {
-  return (ref) => client.get(READABLE_KINDS.find(({ kind }) => kind === ref.kind) ?? SECRETS, ref)
+  return async (ref) => {
+    const resource = READABLE_KINDS.find(({ kind }) => kind === ref.kind)
+    if (!resource) throw new Failure(`cannot read ${describe(ref)}: refer to a Secret or a ConfigMap`)
+    return client.get(resource, ref)
+  }
 }
