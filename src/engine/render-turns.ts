@@ -10,17 +10,9 @@ const places = Math.min(Math.max(availableParallelism(), 2), 4)
 const foreground = new Turns({ places, slowMs: 2000, spares: 2 })
 const background = pLimit(1)
 const BUSY_POLL_MS = 250
-/** The limit is short of making a render count as slow. */
-const HOLDING_BACK = { pollMs: 5, mostMs: 1000 }
 
 export function inTurn<T>(run: () => Promise<T>, owner?: Owner): Promise<T> {
   return foreground.run(run, owner)
-}
-
-/** Renderers that outrun the API server leave thousands of syncs half done, with every other request queued behind them. */
-export async function holdBack(isCrowded: () => boolean): Promise<void> {
-  const until = performance.now() + HOLDING_BACK.mostMs
-  while (isCrowded() && performance.now() < until) await pause(HOLDING_BACK.pollMs)
 }
 
 /** For work that no sync waits on. It runs one at a time, and only while nothing else is rendering. */

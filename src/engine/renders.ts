@@ -16,7 +16,7 @@ import type { Log } from '../system/log.ts'
 import type { GeneratedValues, Held } from './generated.ts'
 import type { Move } from './polling.ts'
 import { type Prepared, prepareInputs, type Workshop } from './prepare.ts'
-import { holdBack, inTurn } from './render-turns.ts'
+import { inTurn } from './render-turns.ts'
 import { Secrecy } from './secrecy.ts'
 
 export interface Rendering {
@@ -94,6 +94,11 @@ export class Renders {
   /** Of the last rendering. */
   get parts(): Rendering['parts'] | undefined {
     return this.#last?.parts
+  }
+
+  /** Renderers that outrun the API server would leave thousands of syncs half done, with every other request behind them. */
+  get isBackedUp(): boolean {
+    return this.#workshop.isCrowded?.() ?? false
   }
 
   /** When it was last waiting for a renderer. */
@@ -255,8 +260,7 @@ export class Renders {
     const owner = isAsked(delivery) ? { isUrgent: true, lastRunMs: this.lastRunMs } : this
     const generation = await renderSteadily({ ...render, cacheKey }, circumstances, (run) => {
       this.#queued++
-      return inTurn(async () => {
-        await holdBack(() => !owner.isUrgent && (this.#workshop.isCrowded?.() ?? false))
+      return inTurn(() => {
         this.#queued--
         const begunAt = (this.#begunAt = Date.now())
         return run().finally(() => (this.lastRunMs = Date.now() - begunAt))

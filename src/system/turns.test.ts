@@ -57,6 +57,23 @@ test('while slow jobs have every place, one more opens for work that is urgent o
   expect((await after(60_000)).slice(2)).toEqual(['quick', 'asked', 'quick too'])
 })
 
+test('work whose result would have to wait is let in slowly, and keeps no place from urgent work', async () => {
+  const { turns, begun, ask, after } = heldTurns()
+  const crowd = { isUrgent: false, isBackedUp: true }
+  const end = (name) => begun.get(name).end()
+  for (const name of ['a', 'b', 'c']) void ask(name, crowd)
+  await after(1)
+  end('a')
+  expect([await after(400), turns.isIdle]).toEqual([['a'], false])
+  void ask('asked', { ...crowd, isUrgent: true })
+  expect(await after(1)).toEqual(['a', 'asked'])
+  end('asked')
+  expect(await after(510)).toEqual(['a', 'asked', 'b'])
+  end('b')
+  crowd.isBackedUp = false
+  expect(await after(10)).toEqual(['a', 'asked', 'b', 'c'])
+})
+
 test('a job that fails gives its place back', async () => {
   const { turns, begun, ask, after } = heldTurns()
   const failing = ask('a')

@@ -12,20 +12,27 @@ export interface Owner {
   readonly isUrgent: boolean
   /** How long its last job took, if it has had one. */
   readonly lastRunMs?: number
+  /** What it does after its job would now have to wait. Unless it is urgent, the job does so in its place. */
+  readonly isBackedUp?: boolean
 }
+
+/** A job begins this often even then, so that none waits for ever. */
+const BACKED_UP = { everyMs: 500, lookAgainMs: 10 }
 
 export class Turns {
   readonly #options: TurnsOptions
   readonly #waiting: { owner?: Owner; begin: () => void }[] = []
   #running = 0
   #slow = 0
+  #begunAt = -Infinity
+  #lookAgain: NodeJS.Timeout | undefined
 
   constructor(options: TurnsOptions) {
     this.#options = options
   }
 
   get isIdle(): boolean {
-    return this.#running === 0
+    return this.#running === 0 && this.#waiting.length === 0
   }
 
   /** Urgent work goes first, and otherwise that which came first. */
@@ -51,7 +58,16 @@ export class Turns {
   }
 
   #admit(): void {
-    for (let next; (next = this.#next()) >= 0; this.#running++) this.#waiting.splice(next, 1)[0]?.begin()
+    clearTimeout(this.#lookAgain)
+    for (let next; (next = this.#next()) >= 0; this.#running++) {
+      const { isBackedUp, isUrgent } = this.#waiting[next]?.owner ?? {}
+      if (isBackedUp && !isUrgent && performance.now() < this.#begunAt + BACKED_UP.everyMs) {
+        this.#lookAgain = setTimeout(() => this.#admit(), BACKED_UP.lookAgainMs)
+        return
+      }
+      this.#begunAt = performance.now()
+      this.#waiting.splice(next, 1)[0]?.begin()
+    }
   }
 
   /** Negative if none may begin. */
