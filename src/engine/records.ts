@@ -8,6 +8,7 @@ import { digestOf, sameJson } from '../manifest/json.ts'
 import { idOf, type KubeObject } from '../manifest/object.ts'
 import { DOUBT_MS } from '../plan/strays.ts'
 import type { IsMeant } from './shards/share.ts'
+import { ALL_SHARDS, shardOf } from './shards/spread.ts'
 import type { Tenure } from './shards/tenancy.ts'
 import { Shelf, type ShelfOptions } from './shelf.ts'
 
@@ -59,12 +60,12 @@ export class Records {
     this.#shelf = new Shelf(client, namespace, { name: 'record', version: 1, schema, ifDeleted }, options)
   }
 
-  /** Reads them all at once, in place of whatever was known of these. Gives the Deliveries that have one. */
-  async list(isMeant: IsMeant = () => true): Promise<DeliveryId[]> {
-    const heads = [...(await this.#shelf.heads())].filter(([id]) => isMeant(id))
-    this.forget(isMeant)
+  /** Reads all in these shards at once, in place of whatever was known of them. Gives the Deliveries that have one. */
+  async list(shards: number[] = ALL_SHARDS): Promise<DeliveryId[]> {
+    const heads = await this.#shelf.heads(shards)
+    this.forget((id) => shards.includes(shardOf(id)))
     this.#listed = new Map([...(this.#listed ?? []), ...heads])
-    return heads.map(([id]) => id)
+    return [...heads.keys()]
   }
 
   /** Those that were listed, and that no pass has read yet. */

@@ -9,6 +9,7 @@ import { hasStatus } from '../kube/errors.ts'
 import { SECRETS } from '../kube/resources.ts'
 import { digestOf, numberAt, textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
+import { ALL_SHARDS, shardOf } from './shards/spread.ts'
 
 export interface Format<T> {
   /** Names the Secrets, their type, their label and their key. */
@@ -34,6 +35,7 @@ export interface ShelfOptions {
 const NOT_STORED: Version = { parts: [] }
 
 const DELIVERY = 'lading.dev/delivery'
+const SHARD = 'lading.dev/shard'
 /** On a head: the Secrets that hold the rest, in order. */
 const PARTS = 'lading.dev/parts'
 /** On a part: which head it belongs to. */
@@ -63,13 +65,17 @@ export class Shelf<T> {
     this.#partBytes = partBytes
   }
 
-  /** Every document's head, which spares a request for each. */
-  async heads(): Promise<Map<DeliveryId, KubeObject>> {
+  /** The head of every document in these shards, which spares a request for each. */
+  async heads(shards: number[]): Promise<Map<DeliveryId, KubeObject>> {
+    // Leaving the others out, in place of naming these, also finds one that has no such label.
+    const others = ALL_SHARDS.filter((shard) => !shards.includes(shard))
     const heads = await this.#client.list(SECRETS, {
       namespace: this.#namespace,
-      labelSelector: `${this.#label}=head`,
+      labelSelector: `${this.#label}=head${others.length > 0 ? `,${SHARD} notin (${others.join()})` : ''}`,
     })
-    return new Map(heads.map((head) => [idOn(head), head]))
+    return new Map(
+      heads.filter((head) => shards.includes(shardOf(idOn(head)))).map((head) => [idOn(head), head]),
+    )
   }
 
   head(id: DeliveryId): Promise<KubeObject | undefined> {
@@ -123,10 +129,8 @@ export class Shelf<T> {
     )
     const annotations = { [DELIVERY]: id, ...(parts.length > 0 && { [PARTS]: parts.join(',') }) }
     const { resourceVersion } = before
-    const head = this.#secret(
-      { name, resourceVersion, labels: { [this.#label]: 'head' }, annotations },
-      chunk(0),
-    )
+    const labels = { [this.#label]: 'head', [SHARD]: String(shardOf(id)) }
+    const head = this.#secret({ name, resourceVersion, labels, annotations }, chunk(0))
     const saved = await (resourceVersion
       ? this.#client.update(SECRETS, head)
       : this.#client.create(SECRETS, head))

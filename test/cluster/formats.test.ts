@@ -6,6 +6,7 @@ import { installMissing } from '../../src/dialects/argocd/install.ts'
 import { Records } from '../../src/engine/records.ts'
 import { StoredHandedDown } from '../../src/engine/shards/handed-down.ts'
 import { Notes } from '../../src/engine/shards/notes.ts'
+import { SHARDS, shardOf } from '../../src/engine/shards/spread.ts'
 import { textValuesOf } from '../../src/manifest/content.ts'
 import { mergePatch } from '../../src/manifest/json.ts'
 import { createLog } from '../../src/system/log.ts'
@@ -33,6 +34,11 @@ test('a record of format 1 gives its objects and its last operation', async () =
   const records = new Records(cluster(), namespace, { readOnly: true })
   const [id] = await records.list()
   expect(id).toBe(`argoproj.io/Application/${namespace}/${name}`)
+  // It has no label for its shard.
+  expect([await records.list([(shardOf(id) + 1) % SHARDS]), await records.list([shardOf(id)])]).toEqual([
+    [],
+    [id],
+  ])
   const { entries, operation } = await records.open({ id, uid })
   expect([...entries.values()]).toMatchObject([
     {

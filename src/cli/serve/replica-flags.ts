@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import { duration } from '../flags.ts'
 import { under } from '../help.ts'
 
-export const DEFAULT_LEASE_MS = 15_000
+export const DEFAULT_LEASE_MS = 12_000
 
 export function replicaOptions(command: Command): Command {
   return under('Replicas:', command, () =>

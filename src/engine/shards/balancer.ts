@@ -36,6 +36,7 @@ export class Balancer {
   readonly #options: BalancerOptions
   readonly #moving = new Map<number, Promise<void>>()
   readonly #busySince = new Map<number, number>()
+  #isTaking = false
 
   constructor(options: BalancerOptions) {
     this.#options = options
@@ -46,7 +47,14 @@ export class Balancer {
     const { name, tenancy, leases } = this.#options
     const { take, give } = movesFor(name, new Set(tenancy.held.keys()), leases.standing())
     const due = take.filter((shard) => !this.#moving.has(shard))
-    if (due.length > 0) this.#move(due, this.#take(due, session))
+    // Taking any number lists all receipts, so those that come free meanwhile are taken together afterwards.
+    if (due.length > 0 && !this.#isTaking) {
+      this.#isTaking = true
+      this.#move(
+        due,
+        this.#take(due, session).finally(() => (this.#isTaking = false)),
+      )
+    }
     for (const shard of this.#busySince.keys()) if (!give.includes(shard)) this.#busySince.delete(shard)
     for (const shard of give)
       if (!this.#moving.has(shard) && !this.#isKept(shard)) this.#move([shard], this.#give(shard, session))

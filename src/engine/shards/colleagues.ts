@@ -12,7 +12,7 @@ import { type Asker, Inquiries, type Verdict } from './inquiries.ts'
 import { holderOf, nameIn } from './leases.ts'
 import { type Answer, type Note, Notes } from './notes.ts'
 import type { Replica } from './replica.ts'
-import { SHARDS } from './spread.ts'
+import { ALL_SHARDS } from './spread.ts'
 
 const LOOK_EVERY_MS = 100
 const ASKING: Wait = {
@@ -164,7 +164,7 @@ export class OtherReplicas implements Colleagues {
         answers: new Map(answers.map((answer) => [answer.token, answer])),
       }),
     )
-    const holders = Array.from({ length: SHARDS }, (_, shard) => holderOf(leases.shard(shard)))
+    const holders = ALL_SHARDS.map((shard) => holderOf(leases.shard(shard)))
     this.#inquiries.consider((token) => {
       const given = new Map(said.map(({ holder, answers }) => [holder, answers.get(token)]))
       const isWhole = holders.every((holder, shard) => given.get(holder)?.shards.includes(shard))

@@ -6,8 +6,8 @@ import type { Tenant } from './share.ts'
 export function handover(engine: EngineParts, progress: Pick<Progress, 'survey'>): Tenant {
   const { records, receipts, polling, wants, queue } = engine
   return {
-    async prepare(isMeant) {
-      const recorded = records.list(isMeant)
+    async prepare(isMeant, shards) {
+      const recorded = records.list(shards)
       await Promise.all([recorded, receipts?.take(isMeant, recorded)])
     },
     begin(isMeant) {

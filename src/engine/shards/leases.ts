@@ -6,7 +6,7 @@ import { LEASES } from '../../kube/resources.ts'
 import { withoutBookkeeping } from '../../manifest/content.ts'
 import { type JsonMap, numberAt, textAt } from '../../manifest/json.ts'
 import type { KubeObject, Labels } from '../../manifest/object.ts'
-import { SHARDS, type Standing } from './spread.ts'
+import { ALL_SHARDS, type Standing } from './spread.ts'
 
 const LABEL = 'lading.dev/lease'
 /** On a replica's: it is stopping, and wants no shards. */
@@ -82,7 +82,7 @@ export class Leases {
     const staying = this.replicas().filter(({ metadata }) => !metadata.annotations?.[LEAVING])
     return {
       members: staying.map((lease) => nameIn(holderOf(lease))).filter((name) => this.replica(name)),
-      holders: Array.from({ length: SHARDS }, (_, shard) => {
+      holders: ALL_SHARDS.map((shard) => {
         const name = nameIn(holderOf(this.shard(shard)))
         return this.replica(name) && name
       }),

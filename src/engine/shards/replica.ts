@@ -32,6 +32,8 @@ export interface ReplicaOptions {
 }
 
 const RENEWALS_PER_LEASE = 5
+/** A replica that stops lets its shards go one by one, and they are best taken together. */
+const GATHER_MS = 100
 /** Time for what was interrupted to reach a holder, even while shards are changing hands. */
 const INTERRUPTED_MS = 60_000
 
@@ -180,7 +182,7 @@ export class Replica implements Membership {
   #watchLeases(): Leases {
     const { name, namespace, log } = this.#options
     const leases = (this.#leases = new Leases(this.#client, namespace, () => {
-      this.#lookIn(0)
+      this.#lookIn(GATHER_MS)
       for (const listener of this.#listeners) listener()
     }))
     this.#balancer = new Balancer({

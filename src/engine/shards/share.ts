@@ -11,7 +11,7 @@ export type IsMeant = (id: ObjectId) => boolean
 /** A part of the controller whose work comes and goes with shards. */
 export interface Tenant {
   /** Reads afresh what another replica may have written. No work on these has begun. */
-  prepare?(isMeant: IsMeant): Promise<void>
+  prepare?(isMeant: IsMeant, shards: number[]): Promise<void>
   begin?(isMeant: IsMeant): void
   /** Something is under way that had better not be cut short, so these are not given away just yet. */
   isBusy?(isMeant: IsMeant): boolean

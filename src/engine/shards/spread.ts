@@ -3,6 +3,7 @@ import type { ObjectId } from '../../manifest/object.ts'
 
 /** Replicas of different releases run side by side, so neither this nor `shardOf` may ever change. */
 export const SHARDS = 48
+export const ALL_SHARDS = Array.from({ length: SHARDS }, (_, shard) => shard)
 /** Its holder does the work that is done once for all. A replica gives it away last. */
 export const LEAD_SHARD = 0
 

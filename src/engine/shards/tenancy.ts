@@ -69,7 +69,7 @@ export class Tenancy {
   }
 
   async prepare(shards: number[]): Promise<void> {
-    await Promise.all([...this.#tenants].map(async (tenant) => tenant.prepare?.(this.#among(shards))))
+    await Promise.all([...this.#tenants].map(async (tenant) => tenant.prepare?.(this.#among(shards), shards)))
   }
 
   admit(tenures: Map<number, Tenure>): void {
