@@ -8,11 +8,30 @@ import { type Owner, Turns } from '../system/turns.ts'
 const places = Math.min(Math.max(availableParallelism(), 2), 4)
 /** A chart's first render is two runs at once, so one slow chart would take two places. */
 const foreground = new Turns({ places, slowMs: 2000, spares: 2 })
+/** A walk that takes longer is waiting for a remote, and leaves its place to the next. */
+const walks = new Turns({ places: 4, slowMs: 50, spares: Infinity })
+/** Enough to keep the renderers busy. */
+const WALKED_AHEAD = 16
 const background = pLimit(1)
 const BUSY_POLL_MS = 250
 
 export function inTurn<T>(run: () => Promise<T>, owner?: Owner): Promise<T> {
   return foreground.run(run, owner)
+}
+
+/**
+ * For the walk over what a first render will read. They come by the thousand, at a start or a takeover, and would all
+ * hold their files and take the processor long before a renderer is free.
+ */
+export function walkInTurn<T>(walk: () => Promise<T>, owner: Owner): Promise<T> {
+  return walks.run(walk, {
+    get isUrgent() {
+      return owner.isUrgent
+    },
+    get isBackedUp() {
+      return foreground.waiting >= WALKED_AHEAD
+    },
+  })
 }
 
 /** For work that no sync waits on. It runs one at a time, and only while nothing else is rendering. */

@@ -16,7 +16,7 @@ import type { Log } from '../system/log.ts'
 import type { GeneratedValues, Held } from './generated.ts'
 import type { Move } from './polling.ts'
 import { type Prepared, prepareInputs, type Workshop } from './prepare.ts'
-import { inTurn } from './render-turns.ts'
+import { inTurn, walkInTurn } from './render-turns.ts'
 import { Secrecy } from './secrecy.ts'
 
 export interface Rendering {
@@ -187,11 +187,10 @@ export class Renders {
 
     try {
       const since = isAsked(delivery) ? now : now - REMOTES_FRESH_MS
-      const prepared = await prepareInputs(delivery, inputs, snapshots, this.#workshop, {
-        capabilities: target.capabilities,
-        since,
-        signal,
-      })
+      const options = { capabilities: target.capabilities, since, signal }
+      const walk = (): Promise<(Prepared | undefined)[]> =>
+        prepareInputs(delivery, inputs, snapshots, this.#workshop, options)
+      const prepared = await (this.#last ? walk() : unlessAborted(this.#queue(walkInTurn, walk, job), signal))
       const parts = await unlessAborted(
         Promise.all(prepared.map(async (one) => one && this.#renderOne(one, held, job))),
         signal,
@@ -221,8 +220,9 @@ export class Renders {
   async #renderOne(
     { request, render, revision }: Prepared,
     held: () => Promise<Held>,
-    { delivery, target, signal, startedAt }: Job,
+    job: Job,
   ): Promise<Part> {
+    const { delivery, target, signal, startedAt } = job
     const { tool, versions, inputKey, mayVary } = render
     const cacheKey = digestOf([render.cacheKey, delivery.release?.token, target.lookup !== undefined])
     const epoch = mayVary ? (this.#generated?.epoch ?? 0) : undefined
@@ -257,15 +257,9 @@ export class Renders {
       lookup: rotating ? undefined : target.lookup,
       liveOf: isFirst ? target.liveOf : undefined,
     }
-    const owner = isAsked(delivery) ? { isUrgent: true, lastRunMs: this.lastRunMs } : this
-    const generation = await renderSteadily({ ...render, cacheKey }, circumstances, (run) => {
-      this.#queued++
-      return inTurn(() => {
-        this.#queued--
-        const begunAt = (this.#begunAt = Date.now())
-        return run().finally(() => (this.lastRunMs = Date.now() - begunAt))
-      }, owner)
-    })
+    const generation = await renderSteadily({ ...render, cacheKey }, circumstances, (run) =>
+      this.#queue(inTurn, () => this.#timed(run), job),
+    )
     this.#log.info(
       {
         delivery: delivery.id,
@@ -277,6 +271,22 @@ export class Renders {
       'rendered',
     )
     return part(generation)
+  }
+
+  #queue<T>(turns: typeof walkInTurn, work: () => Promise<T>, { delivery, signal }: Job): Promise<T> {
+    const owner = isAsked(delivery) ? { isUrgent: true, lastRunMs: this.lastRunMs } : this
+    this.#queued++
+    return turns(() => {
+      this.#queued--
+      this.#begunAt = Date.now()
+      signal?.throwIfAborted()
+      return work()
+    }, owner)
+  }
+
+  async #timed<T>(run: () => Promise<T>): Promise<T> {
+    const begunAt = Date.now()
+    return run().finally(() => (this.lastRunMs = Date.now() - begunAt))
   }
 }
 

@@ -31,6 +31,10 @@ export class Turns {
     this.#options = options
   }
 
+  get waiting(): number {
+    return this.#waiting.length
+  }
+
   get isIdle(): boolean {
     return this.#running === 0 && this.#waiting.length === 0
   }
