@@ -35,6 +35,8 @@ export const fleet10000: Case = {
         value: large.apiServerSeconds / small.apiServerSeconds,
         unit: 'times',
       },
+      { what: 'Further writes per application', value: large.each.writes },
+      { what: 'The same with a tenth', value: small.each.writes },
       { what: 'Events per application', value: large.each.events },
       { what: 'The same with a tenth', value: small.each.events },
       { what: 'Peak memory, with children', value: large.peakMib, unit: 'MiB', bound: { atMost: 1024 } },

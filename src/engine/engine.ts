@@ -173,7 +173,7 @@ export class Engine {
       )
     }
     // A pass that waits for a renderer stands before the one that will see the request.
-    if (state && isAsked) state.renders.isUrgent = true
+    if (state && isAsked) state.renders.hurry()
     this.#changed(id, state || isAsked ? 'prompt' : 'bulk', urgent)
   }
 

@@ -34,6 +34,11 @@ export function walkInTurn<T>(walk: () => Promise<T>, owner: Owner): Promise<T> 
   })
 }
 
+/** Something that may be waiting has become urgent. */
+export function hurryTurns(): void {
+  for (const turns of [walks, foreground]) turns.hurry()
+}
+
 /** For work that no sync waits on. It runs one at a time, and only while nothing else is rendering. */
 export function whenIdle<T>(run: () => Promise<T>): Promise<T> {
   return background(async () => {

@@ -16,7 +16,7 @@ import type { Log } from '../system/log.ts'
 import type { GeneratedValues, Held } from './generated.ts'
 import type { Move } from './polling.ts'
 import { type Prepared, prepareInputs, type Workshop } from './prepare.ts'
-import { inTurn, walkInTurn } from './render-turns.ts'
+import { hurryTurns, inTurn, walkInTurn } from './render-turns.ts'
 import { Secrecy } from './secrecy.ts'
 
 export interface Rendering {
@@ -104,6 +104,12 @@ export class Renders {
   /** When it was last waiting for a renderer. */
   get queuedUntil(): number {
     return this.#queued > 0 ? Date.now() : this.#begunAt
+  }
+
+  /** A person has begun to wait. */
+  hurry(): void {
+    this.isUrgent = true
+    if (this.#queued > 0) hurryTurns()
   }
 
   /** A guess that errs towards yes. It serves to order passes, and spares none. */

@@ -18,11 +18,12 @@ function heldTurns() {
 }
 
 test('work that has become urgent goes first, and the rest in the order it came', async () => {
-  const { begun, ask, after } = heldTurns()
+  const { turns, begun, ask, after } = heldTurns()
   const owner = { isUrgent: false }
   for (const name of ['a', 'b', 'c', 'd']) void ask(name, name === 'd' ? owner : undefined)
   expect(await after(1)).toEqual(['a'])
   owner.isUrgent = true
+  turns.hurry()
   for (const name of ['a', 'd', 'b']) {
     begun.get(name).end()
     await after(1)
@@ -72,6 +73,18 @@ test('work whose result would have to wait is let in slowly, and keeps no place 
   end('b')
   crowd.isBackedUp = false
   expect(await after(10)).toEqual(['a', 'asked', 'b', 'c'])
+})
+
+test('a crowd is not looked through for each job that begins', async () => {
+  const { turns } = heldTurns()
+  let looks = 0
+  const owner = {
+    get isUrgent() {
+      return looks++ < 0
+    },
+  }
+  await Promise.all(Array.from({ length: 1000 }, () => turns.run(async () => {}, owner)))
+  expect(looks).toBeLessThan(5000)
 })
 
 test('a job that fails gives its place back', async () => {

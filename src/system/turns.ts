@@ -7,7 +7,7 @@ export interface TurnsOptions {
   spares: number
 }
 
-/** Whose work it is. It is asked each time that a place is free, so work that is waiting can become urgent. */
+/** Whose work it is. If that becomes urgent while it waits, call `hurry`. */
 export interface Owner {
   readonly isUrgent: boolean
   /** How long its last job took, if it has had one. */
@@ -24,6 +24,8 @@ export class Turns {
   readonly #waiting: { owner?: Owner; begin: () => void }[] = []
   #running = 0
   #slow = 0
+  /** Thousands can be waiting, so they are looked through only while this holds. */
+  #mayHaveUrgent = false
   #begunAt = -Infinity
   #lookAgain: NodeJS.Timeout | undefined
 
@@ -43,6 +45,7 @@ export class Turns {
   async run<T>(job: () => Promise<T>, owner?: Owner): Promise<T> {
     await new Promise<void>((begin) => {
       this.#waiting.push({ owner, begin })
+      this.#mayHaveUrgent ||= owner?.isUrgent === true
       this.#admit()
     })
     let isSlow = false
@@ -59,6 +62,11 @@ export class Turns {
       this.#slow -= Number(isSlow)
       this.#admit()
     }
+  }
+
+  hurry(): void {
+    this.#mayHaveUrgent = true
+    this.#admit()
   }
 
   #admit(): void {
@@ -79,11 +87,11 @@ export class Turns {
     const { places, spares, slowMs } = this.#options
     const waiting = this.#waiting
     if (waiting.length === 0) return -1
-    if (this.#running < places + Math.min(this.#slow, spares))
-      return Math.max(
-        waiting.findIndex(({ owner }) => owner?.isUrgent),
-        0,
-      )
+    if (this.#running < places + Math.min(this.#slow, spares)) {
+      const first = this.#mayHaveUrgent ? waiting.findIndex(({ owner }) => owner?.isUrgent) : -1
+      this.#mayHaveUrgent = first >= 0
+      return Math.max(first, 0)
+    }
     if (this.#slow < this.#running || this.#running > places + spares) return -1
 
     // Slow jobs have every place, so one more opens. A crowd of first jobs never gets it, and so takes no more memory.
