@@ -11,9 +11,9 @@ const LIMIT_MIB = 64
 /** Once an expression has used up its time, a hundred more objects must not cost a hundred more seconds. */
 const SUSPECT_LIMIT_MS = 100
 const SUSPECT_FOR_MS = 10 * 60_000
-/** A string is matched first, so that a call is never found inside one. */
+/** A string is matched first, so that a call is never found inside one. One that is not closed runs to the end. */
 const RENAMED_CALLS =
-  /(?:\b[rR][bB]?(?:"""[^]*?"""|'''[^]*?'''|"[^"]*"|'[^']*'))|("""|'''|"|')(?:\\[^]|[^\\])*?\1|\/\/.*|\b(matches)(?=\s*\()|(?<![.\w])((?:sets|base64|strings)\.(?:contains|equivalent|intersects|encode|decode|quote))(?=\s*\()/g
+  /(?:\b[rR][bB]?(?:"""[^]*?"""|'''[^]*?'''|"[^"]*"|'[^']*'))|("""|'''|"|')(?:\\[^]|[^\\])*?(?:\1|\\?$)|\/\/.*|\b(matches)(?=\s*\()|(?<![.\w])((?:sets|base64|strings)\.(?:contains|equivalent|intersects|encode|decode|quote))(?=\s*\()/g
 
 export type CelResult<T = boolean> = { value: T } | { error: string }
 

@@ -35,14 +35,19 @@ export class LimitedWorker<Question, Answer> {
 
       worker.ref()
       worker.postMessage(question)
+      // If the main loop was held up, an answer that is already waiting comes first.
+      const late = new AbortController()
+      const timer = setTimeout(() => setImmediate(() => late.abort()), limitMs)
       try {
-        const [answer] = await once(worker, 'message', { signal: AbortSignal.timeout(limitMs) })
+        const [answer] = await once(worker, 'message', { signal: late.signal })
         current.idle = setTimeout(stop, IDLE_MS).unref()
         worker.unref()
         return answer as Answer
       } catch {
         stop()
         return undefined
+      } finally {
+        clearTimeout(timer)
       }
     })
   }

@@ -59,6 +59,7 @@ describe('an expression', () => {
     ['('.repeat(110), 'it nests more than 100 deep'],
     ['app.name > 1', 'invalid operation: string > int'],
     ['app.name.Trim()', 'string has no function Trim'],
+    ["join(split(app.long, ''), app.long)", 'larger than the limit'],
     ['all(app.many, all(app.many, len(app.long) > 0))', 'more than 1000000 steps'],
   ])('%s is refused', (text, message) => expect(() => run(text)).toThrow(message))
 

@@ -3,7 +3,7 @@ import { Budget, DEFAULT_LIMITS } from '../template/budget.ts'
 import { decode, encode } from '../template/bytes.ts'
 import { Fault } from '../template/errors.ts'
 import { show } from '../template/format.ts'
-import { method } from '../template/functions.ts'
+import { define, type TemplateFunction } from '../template/functions.ts'
 import { signedDuration } from '../template/sprig/dates.ts'
 import { type Dict, type Method, Struct, typeOf, type Value, zeroOf } from '../template/value.ts'
 import { operate } from './operators.ts'
@@ -44,23 +44,26 @@ const OVER_LISTS: Record<string, (items: Value[], value: (item: Value) => Value)
   find: (items, value) => items.find((item) => truth(value(item))) ?? null,
   map: (items, value) => items.map(value),
 }
-const FUNCTIONS: Record<string, Method> = {
-  len: method(['any'], (of) => {
+const FUNCTIONS: Record<string, TemplateFunction> = {
+  len: define(['any'], (of) => {
     if (of instanceof Map) return BigInt(of.size)
     return BigInt((typeof of === 'string' ? Array.from(decode(of)) : listIn(of)).length)
   }),
-  first: method(['any'], (of) => listIn(of)[0] ?? null),
-  last: method(['any'], (of) => listIn(of).at(-1) ?? null),
-  string: method(['any'], show),
-  lower: method(['string'], (text) => encode(decode(text).toLowerCase())),
-  upper: method(['string'], (text) => encode(decode(text).toUpperCase())),
-  trim: method(['string'], (text) => encode(decode(text).trim())),
-  hasPrefix: method(['string', 'string'], (text, prefix) => text.startsWith(prefix)),
-  hasSuffix: method(['string', 'string'], (text, suffix) => text.endsWith(suffix)),
-  split: method(['string', 'string'], (text, separator) => text.split(separator)),
-  join: method(['list', '...string'], (items, [separator = '']) => items.map(show).join(separator)),
-  date: method(['string'], parseInstant),
-  duration: method(['string'], (text) => {
+  first: define(['any'], (of) => listIn(of)[0] ?? null),
+  last: define(['any'], (of) => listIn(of).at(-1) ?? null),
+  string: define(['any'], show),
+  lower: define(['string'], (text) => encode(decode(text).toLowerCase())),
+  upper: define(['string'], (text) => encode(decode(text).toUpperCase())),
+  trim: define(['string'], (text) => encode(decode(text).trim())),
+  hasPrefix: define(['string', 'string'], (text, prefix) => text.startsWith(prefix)),
+  hasSuffix: define(['string', 'string'], (text, suffix) => text.endsWith(suffix)),
+  split: define(['string', 'string'], (text, separator) => text.split(separator)),
+  join: define(['list', '...string'], (items, [separator = ''], budget) => {
+    budget.allow(items.length * separator.length)
+    return items.map(show).join(separator)
+  }),
+  date: define(['string'], parseInstant),
+  duration: define(['string'], (text) => {
     const milliseconds = signedDuration(text)
     if (milliseconds === undefined) throw new Fault(`"${text}" is not a duration`)
     return new Duration(BigInt(Math.round(milliseconds * 1e6)))
@@ -118,7 +121,7 @@ function evaluate(node: Node, run: Run): Value {
 function call(name: string, args: Node[], run: Run): Value {
   if (name === 'now') return run.now()
   const overList = OVER_LISTS[name]
-  if (!overList) return FUNCTIONS[name]?.(paidFor(args, run))
+  if (!overList) return FUNCTIONS[name]?.call(paidFor(args, run), run.budget)
   const [list, predicate] = args
   if (!list || !predicate || args.length > 2) throw new Fault(`${name} takes a list and a predicate`)
   return overList(listIn(evaluate(list, run)), (item) => evaluate(predicate, { ...run, item }))

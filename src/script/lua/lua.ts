@@ -3,7 +3,7 @@ import { LRUCache } from 'lru-cache'
 import pLimit, { type LimitFunction } from 'p-limit'
 import { type JsonMap, toJson } from '../../manifest/json.ts'
 import { forLua54 } from './source.ts'
-import { LuaThread } from './thread.ts'
+import { luaThread } from './thread.ts'
 
 const LIMIT_MS = 1000
 /** Once a script has used up its time, a hundred more objects must not cost a hundred more seconds. */
@@ -29,7 +29,10 @@ interface Track {
   suspectUntil: number
 }
 
-const threads = { usual: new LuaThread(), suspects: new LuaThread() }
+/** The thread keeps a script to its limit. This is in case the thread itself is stuck. */
+const THREAD_LIMIT_MS = 30_000
+
+const threads = { usual: luaThread(), suspects: luaThread() }
 const tracks = new LRUCache<string, Track>({ max: 1000 })
 
 /** Gives the Lua type of the last value that the script returns and, of a table, its named fields as text. */
@@ -38,13 +41,16 @@ export function runLua({ source, openLibraries }: LuaScript, globals: JsonMap): 
   tracks.set(source, track)
   return track.turns(async (): Promise<LuaResult> => {
     const isSuspect = Date.now() < track.suspectUntil
-    const answer = await threads[isSuspect ? 'suspects' : 'usual'].run({
+    const job = {
       source: track.prepared,
       globals: toJson(globals),
       openLibraries,
       limitMs: isSuspect ? SUSPECT_LIMIT_MS : LIMIT_MS,
       limitBytes: LIMIT_MIB * 2 ** 20,
-    })
+    }
+    const answer = (await threads[isSuspect ? 'suspects' : 'usual'].ask(job, THREAD_LIMIT_MS)) ?? {
+      stopped: 'crash',
+    }
     const result: LuaResult = 'texts' in answer ? toResult(answer.texts) : STOPPED[answer.stopped]
     const isCostly = result.variesWith === 'load'
     if (isCostly && !isSuspect) track.suspectUntil = Date.now() + SUSPECT_FOR_MS

@@ -1,11 +1,7 @@
-// A thread that runs Lua, each script in a state of its own. It starts on first use, and ends when it has been idle.
-import { once } from 'node:events'
+// A thread that runs Lua, each script in a state of its own.
 import { createRequire } from 'node:module'
-import { Worker } from 'node:worker_threads'
-import pLimit from 'p-limit'
+import { LimitedWorker } from '../limited-worker.ts'
 import { LIBRARY } from './library.ts'
-
-const IDLE_MS = 30_000
 
 export interface Job {
   source: string
@@ -82,38 +78,11 @@ parentPort.on('message', async (job) => {
     lua = undefined
     parentPort.postMessage({ stopped: error?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? 'time' : 'crash' })
   }
-})`
+})
+parentPort.postMessage('ready')`
 
-export class LuaThread {
-  readonly #oneAtATime = pLimit(1)
-  #worker: Worker | undefined
-  #idle: NodeJS.Timeout | undefined
-
-  run(job: Job): Promise<Answer> {
-    return this.#oneAtATime(async () => {
-      clearTimeout(this.#idle)
-      const worker = (this.#worker ??= this.#start())
-      worker.ref()
-      worker.postMessage(job)
-      const [answer] = await once(worker, 'message').catch((): [Answer] => [{ stopped: 'crash' }])
-      worker.unref()
-      this.#idle = setTimeout(() => this.#stop(), IDLE_MS).unref()
-      return answer
-    })
-  }
-
-  #start(): Worker {
-    const worker = new Worker(WORKER, {
-      eval: true,
-      env: {},
-      execArgv: [],
-      workerData: { wasmoon: createRequire(import.meta.url).resolve('wasmoon'), library: LIBRARY },
-    })
-    return worker.on('error', () => this.#stop())
-  }
-
-  #stop(): void {
-    void this.#worker?.terminate()
-    this.#worker = undefined
-  }
+export function luaThread(): LimitedWorker<Job, Answer> {
+  return new LimitedWorker(WORKER, () => ({
+    workerData: { wasmoon: createRequire(import.meta.url).resolve('wasmoon'), library: LIBRARY },
+  }))
 }

@@ -23,7 +23,8 @@ export function show(value: Value): string {
 }
 
 export function formatValue(value: Value, directive: Directive): string {
-  const { verb, flags } = directive
+  const { verb, flags, budget, width = 0 } = directive
+  if (verb === 'T' || value == null) budget?.spend(width / 8)
   if (verb === 'T') return pad(cut(typeOf(value), directive), directive)
   if (verb === 'p' || (verb === 'v' && flags.includes('#') && value !== null && typeof value === 'object'))
     throw new Fault(`%${flags}${verb} of a ${typeOf(value)} is not supported`)

@@ -6,7 +6,7 @@ import { SPRIG } from './sprig/sprig.ts'
 import { ZONED_DATES } from './sprig/zoned-dates.ts'
 import {
   type Data,
-  parseTemplate,
+  compileTemplate,
   renderTemplate,
   stringMap,
   struct,
@@ -105,7 +105,7 @@ describe('functions', () => {
   test.for(['env', 'expandenv', 'getHostByName', 'now', 'ago', 'randInt', 'genCA', 'date'])(
     '%s is refused by name',
     (name) => {
-      expect(() => parseTemplate(`{{ if false }}{{ ${name} }}{{ end }}`, { functions: SPRIG })).toThrow(
+      expect(() => compileTemplate(`{{ if false }}{{ ${name} }}{{ end }}`, { functions: SPRIG })).toThrow(
         `1:18: function "${name}" is not supported: `,
       )
     },
@@ -181,6 +181,8 @@ describe('limits', () => {
     [`{{ regexFindAll "a.*z|a" ${big} -1 }}`, 'steps'],
     [`{{ printf (repeat 10000 "%[1]s") ${big} }}`, 'steps'],
     ['{{ printf "%999999d" (until 10000) }}', 'steps'],
+    ['{{ printf (repeat 600 "%999999[1]T") 1 }}', 'steps'],
+    ['{{ printf (repeat 600 "%999999[1]v") nil }}', 'steps'],
     [`{{ ${'('.repeat(5000)}1${')'.repeat(5000)} }}`, 'deep'],
     ['{{ if 1 }}'.repeat(5000), 'deep'],
     [`{{ if 0 }}${'{{ else if 0 }}'.repeat(5000)}{{ end }}`, 'deep'],

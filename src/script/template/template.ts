@@ -28,13 +28,7 @@ export interface TemplateOptions {
  *     renderTemplate('Update {{ .image | base }}', { image: 'shop/web' }, { functions: SPRIG })
  */
 export function renderTemplate(text: string, data: Data, options: TemplateOptions = {}): string {
-  return parseTemplate(text, options)(data)
-}
-
-/** Checks a template before there is data for it, and gives the function that renders it. */
-export function parseTemplate(text: string, options: TemplateOptions = {}): (data: Data) => string {
-  const run = compileTemplate(text, options)
-  return (data) => run(toValue(data), new Budget({ ...DEFAULT_LIMITS, ...options.limits }))
+  return compileTemplate(text, options)(toValue(data), new Budget({ ...DEFAULT_LIMITS, ...options.limits }))
 }
 
 /** For a caller whose templates share one copy of the data, and one budget. */
