@@ -38,6 +38,8 @@ export interface Compared {
   changedBy?: { manager: string; paths: string[] }[]
   /** For one that differs and has ignored fields: both sides without them. */
   counted?: { before: KubeObject; after: KubeObject }
+  /** For a leftover: it was pruned, and a late write of another replica has made it again. */
+  isRevived?: boolean
   /** No sync writes it, whatever it is like. */
   leftAlone?: boolean
   problem?: string

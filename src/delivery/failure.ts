@@ -21,6 +21,17 @@ export function renderError(message: string, cause?: unknown): Failure {
   return new Failure(message, { code: 'RenderError', cause })
 }
 
+/** Anything else is a bug, and goes on up. */
+export function asFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error
+  throw error
+}
+
+/** For work that is done for several at once, each of whom must hear how it ended. */
+export function toFailure(error: unknown): Failure {
+  return error instanceof Failure ? error : new Failure(messageOf(error), { cause: error })
+}
+
 export function messageOf(error: unknown): string {
   // Node reports a host with several refused addresses as one error with an empty message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0])

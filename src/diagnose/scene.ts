@@ -1,4 +1,5 @@
 // What is known of a cluster at one moment, arranged so that every link is one lookup.
+import { clipped } from '../delivery/words.ts'
 import { type JsonMap, mapsAt, textAt } from '../manifest/json.ts'
 import { groupKindOf, groupOf, idOf, type KubeObject, type ObjectId } from '../manifest/object.ts'
 import { containersOf, secretsOf } from '../manifest/pods.ts'
@@ -145,5 +146,5 @@ export class Scene {
 
 export function shorten(text: string): string {
   const line = text.trim().replaceAll(/\s+/g, ' ')
-  return line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line
+  return clipped(line, LONGEST_QUOTE)
 }

@@ -26,8 +26,7 @@ export function decide({ rendered, objects, revisions }: Observation, context: S
   const { automatic, hold, window } = delivery
   if (rendered && !isRejected(record.rejected, rendered.target)) record.rejected = undefined
   if (!rendered || isSyncing(context)) return { action: 'none' }
-  const mending =
-    isDoubted(record) && !automatic?.selfHeal ? mend(objects, rendered.target, context) : undefined
+  const mending = isDoubted(record, Date.now()) ? mend(objects, rendered.target, context) : undefined
   if (mending) return mending
   if (!automatic) return { action: 'none' }
 
@@ -68,26 +67,33 @@ export function decide({ rendered, objects, revisions }: Observation, context: S
 function mend(objects: Compared[], target: Target, context: SyncContext): Next | undefined {
   const { automatic, inputs, hold, invalid, window } = context.delivery
   const { attempt, operation, healing, rejected, superseded } = context.record
-  const isDelivered = attempt && attempt.failure === undefined && sameTarget(attempt.target, target)
-  if (!isDelivered || !operation || hold || invalid || window?.automatic || rejected || superseded)
-    return undefined
-  const request = automatic?.request ?? {
+  if (!operation || hold || invalid || window?.automatic || rejected || superseded) return undefined
+  const usual = automatic?.request ?? {
     ...operation.request,
     inputs,
     askedBy: undefined,
     prune: false,
     dryRun: false,
   }
-  const decision = decideAutomatic({
-    automatic: { request, selfHeal: true, allowEmpty: true },
-    objects: objects.filter(isStray),
-    fateOf: (leftover) => (objects.some(({ desired }) => desired) ? fateOf(leftover, context) : 'stay'),
-    target,
-    attempt,
-    healing,
-    now: Date.now(),
-  })
-  return decision.action === 'sync' && decision.request.trigger === 'self-heal' ? decision : undefined
+  const heal = (some: Compared[], request: SyncRequest): Next | undefined => {
+    const decision = decideAutomatic({
+      automatic: { request, selfHeal: true, allowEmpty: true },
+      objects: some,
+      fateOf: (leftover) =>
+        leftover.isRevived || objects.some(({ desired }) => desired) ? fateOf(leftover, context) : 'stay',
+      target,
+      attempt: { target },
+      healing,
+      now: Date.now(),
+    })
+    return decision.action === 'sync' ? decision : undefined
+  }
+
+  const isDelivered = attempt && attempt.failure === undefined && sameTarget(attempt.target, target)
+  const strays = isDelivered && !automatic?.selfHeal ? objects.filter(isStray) : []
+  // Each of these has been pruned once already, so it goes whether pruning is on or not.
+  const revived = objects.filter(({ isRevived }) => isRevived)
+  return heal(revived, { ...usual, prune: true }) ?? heal(strays, usual)
 }
 
 /** What a sync would do with an object that is out of sync. */

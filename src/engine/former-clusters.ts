@@ -1,5 +1,5 @@
 // Objects left behind in a cluster that is no longer the destination. They run on until a person decides.
-import { Failure, messageOf } from '../delivery/failure.ts'
+import { asFailure } from '../delivery/failure.ts'
 import type { DeliveryRecord, FormerCluster } from '../delivery/record.ts'
 import { glance } from '../kube/view.ts'
 import { describe, idOf } from '../manifest/object.ts'
@@ -72,7 +72,7 @@ async function clear(
         inherited: { objects: [] },
         rules: { ...delivery.rules, refusal: (ref) => delivery.rules.refusal(ref, server) },
       },
-      record: { ...context.record, entries, holds },
+      record: { ...context.record, entries, holds, pruned: undefined },
       peers: peersAt(server),
       judgements: new Map(),
     }
@@ -99,6 +99,5 @@ async function clear(
 }
 
 function explain(error: unknown): string {
-  if (error instanceof Failure) return messageOf(error)
-  throw error
+  return asFailure(error).message
 }

@@ -1,8 +1,8 @@
 // A render that is wrong once must not be enough to delete much of an application.
-import { Failure } from '../delivery/failure.ts'
+import { asFailure, Failure } from '../delivery/failure.ts'
 import { idOf } from '../manifest/object.ts'
 import { largePrune, listed } from '../plan/guards.ts'
-import { asFailure, type Observation, renderTarget } from './observe.ts'
+import { type Observation, renderTarget } from './observe.ts'
 import type { Pass } from './pass.ts'
 
 /** Renders again with no cache if a large share would be pruned. Gives the reason not to go ahead, if any. */

@@ -1,7 +1,7 @@
 // Fetched sources in, a comparison with the cluster out. It changes nothing in the cluster.
 import type { Compared } from '../delivery/comparison.ts'
 import type { Delivery, Input } from '../delivery/delivery.ts'
-import { Failure } from '../delivery/failure.ts'
+import { asFailure, Failure } from '../delivery/failure.ts'
 import type { Target } from '../delivery/operation.ts'
 import type { Snapshot } from '../delivery/source.ts'
 import { readFresh } from '../kube/view.ts'
@@ -89,11 +89,6 @@ export function inputsDigest(
     destination.namespace,
     namespaceMetadata,
   ])
-}
-
-export function asFailure(error: unknown): Failure {
-  if (error instanceof Failure) return error
-  throw error
 }
 
 export function renderTarget(context: SyncContext): RenderTarget {

@@ -1,10 +1,8 @@
-import { wantedIn } from '../delivery/comparison.ts'
 import { idOf } from '../manifest/object.ts'
 import { describeStruggle, noteRivals } from '../plan/automatic.ts'
 import { isDoubted } from '../plan/strays.ts'
 import { isSyncing } from '../sync/context.ts'
 import { abandonHooks } from '../sync/hooks.ts'
-import { pruneAgain } from '../sync/prune-again.ts'
 import { judgeRefusal, judgeStop } from './cure.ts'
 import { decide } from './decide.ts'
 import { explainHealth } from './explain.ts'
@@ -31,9 +29,8 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
   const after = progress ? await observeAgain(before, context) : before
   const { rendered, objects } = after
   // With no sync to wait for it, a hook that is held has come of a late write.
-  if (isDoubted(record) && !isSyncing(context) && !record.operation?.stoppedAt)
+  if (isDoubted(record, Date.now()) && !isSyncing(context) && !record.operation?.stoppedAt)
     await abandonHooks(context, { stop: true })
-  const pruning = rendered && (await pruneAgain(wantedIn(objects), context))
 
   const isApplied =
     !isSyncing(context) && objects.every(({ desired, state: standing }) => !desired || standing === 'same')
@@ -72,7 +69,6 @@ export async function reconcile(pass: Pass): Promise<number | undefined> {
     (after.revisions.length > 0 && !rendered)
   return earliest(
     progress?.wakeAt,
-    pruning && now + (pruning.pollMs ?? RECHECK_MS),
     rendered?.recheckAt,
     upkeep.dueAt,
     gate.dueAt,

@@ -6,7 +6,7 @@ import type { DeliveryRecord } from '../delivery/record.ts'
 import type { KubeClient } from '../kube/client.ts'
 import { digestOf, sameJson } from '../manifest/json.ts'
 import { idOf, type KubeObject } from '../manifest/object.ts'
-import { DOUBT_MS } from '../plan/strays.ts'
+import { DOUBT_MS, noteSeizure } from '../plan/strays.ts'
 import type { IsMeant } from './shards/share.ts'
 import { ALL_SHARDS, shardOf } from './shards/spread.ts'
 import type { Tenure } from './shards/tenancy.ts'
@@ -133,7 +133,7 @@ export class Records {
     if (stored && tenure?.isSeized && !sameJson(last, holder)) {
       // Written once even if nothing changes, so that a write which its last holder still has on its way is refused.
       saved.digest = ''
-      record.seizedAt = Date.now()
+      noteSeizure(record, Date.now())
       if (record.operation?.state === 'Running' || record.release?.running)
         record.doubtedUntil = Date.now() + DOUBT_MS
     }

@@ -1,6 +1,7 @@
 import type { Compared } from '../delivery/comparison.ts'
 import { messageOf } from '../delivery/failure.ts'
 import { HEALTH_STATUSES } from '../delivery/health.ts'
+import { clipped } from '../delivery/words.ts'
 import { textAt } from '../manifest/json.ts'
 import {
   describe,
@@ -84,7 +85,7 @@ function healthByStatus(object: KubeObject): Health | undefined {
 function plainText(message: string): string {
   // Cutting first could leave half of a credential, which would no longer look like one.
   const safe = redact(message)
-  const cut = safe.length > LONGEST_MESSAGE ? `${safe.slice(0, LONGEST_MESSAGE)}…` : safe
+  const cut = clipped(safe, LONGEST_MESSAGE)
   return cut
     .replaceAll(/\s+/g, ' ')
     .replaceAll(/[\p{Cc}\p{Cs}]/gu, '\uFFFD')

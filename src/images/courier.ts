@@ -1,10 +1,9 @@
 import { LRUCache } from 'lru-cache'
-import { Failure, messageOf, sourceError } from '../delivery/failure.ts'
+import { Failure, messageOf, sourceError, toFailure } from '../delivery/failure.ts'
 import type { Forge } from '../source/forge/forge.ts'
 import { Forges } from '../source/forge/forges.ts'
 import { ensurePullRequest } from '../source/forge/pull-request.ts'
 import type { Place } from '../source/git/write/place.ts'
-import { asFailure } from '../source/git/write/workbench.ts'
 import { type Drafter, GitWriter, type WriteOptions, type Written } from '../source/git/write/writer.ts'
 import { keyOf } from '../source/remembered.ts'
 import type { Sources } from '../source/sources.ts'
@@ -97,7 +96,7 @@ export class Courier {
 
     const written = await this.#writer
       .write(place.destination, drafter, { ...options, signing: branch.signing, tenders })
-      .catch(asFailure)
+      .catch(toFailure)
     let requested: Requested = {}
     if (!(written instanceof Failure) && !options.dryRun) {
       const fields = { url: place.repository.remote.url, branch: written.branch, commit: written.tip }

@@ -1,10 +1,9 @@
 // Asks the Proposals for one branch what they would commit, each on top of those before it.
 import { formatPatch, structuredPatch } from 'diff'
-import type { Failure } from '../delivery/failure.ts'
+import { type Failure, toFailure } from '../delivery/failure.ts'
 import type { Tree } from '../delivery/source.ts'
 import type { Files, NewCommit } from '../source/git/write/change.ts'
 import { changesOf, type Head } from '../source/git/write/commit.ts'
-import { asFailure } from '../source/git/write/workbench.ts'
 import { withFiles } from '../source/overlay.ts'
 import type { Draft, Proposal } from './proposal.ts'
 
@@ -35,7 +34,7 @@ export async function draftAll<D extends Draft>(
       for (const [path, content] of files) written.set(path, content)
       if (files.size > 0) current = { ...head, ...withFiles(head, new Map(written)) }
     } catch (error) {
-      drafted.set(proposal, { draft, diff: '', failure: asFailure(error) })
+      drafted.set(proposal, { draft, diff: '', failure: toFailure(error) })
     }
   }
   return drafted

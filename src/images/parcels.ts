@@ -1,7 +1,7 @@
 // Which Proposals go in one push.
+import { toFailure } from '../delivery/failure.ts'
 import type { GitSources } from '../source/git/git-sources.ts'
 import { headAt, locate, locateBase, type Place } from '../source/git/write/place.ts'
-import { asFailure } from '../source/git/write/workbench.ts'
 import { accessKey, keyOf } from '../source/remembered.ts'
 import { draftAll } from './drafting.ts'
 import type { Branch, Draft, Outcome, Proposal } from './proposal.ts'
@@ -51,7 +51,7 @@ export async function address<D extends Draft>(
     }
     return { place: await locate(git, { ...branch, target }, since), branch, proposals: [proposal] }
   } catch (error) {
-    return { proposal, state: 'failed', diff: '', failure: asFailure(error) }
+    return { proposal, state: 'failed', diff: '', failure: toFailure(error) }
   }
 }
 

@@ -97,7 +97,9 @@ export class Cluster {
     const before = this.#discovery
     const after = await discover(this.#client.requests)
     const unchanged =
-      before?.isComplete === after.isComplete && sameJson(before.capabilities, after.capabilities)
+      before &&
+      Boolean(before.problem) === Boolean(after.problem) &&
+      sameJson(before.capabilities, after.capabilities)
     if (unchanged) return before
     this.#discovery = after
     if (before) this.#events.onNewKinds()

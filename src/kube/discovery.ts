@@ -64,14 +64,15 @@ export class Discovery {
     return [...this.#resources.values()].flatMap((versions) => versions.slice(0, 1))
   }
 
-  get isComplete(): boolean {
-    return this.#problems.size === 0
+  /** Why it may serve more kinds than these. */
+  get problem(): string | undefined {
+    return [...this.#problems.values()][0]
   }
 }
 
-const AGGREGATED = ['v2', 'v2beta1']
-  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
-  .join(',')
+/** The media type of all that a cluster serves, in one answer. */
+export const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList'
+const ACCEPTED = [AGGREGATED, AGGREGATED.replace('v=v2', 'v=v2beta1'), 'application/json'].join()
 
 interface Listing {
   items?: {
@@ -105,7 +106,7 @@ export async function discover(requests: Channel): Promise<Discovery> {
 async function servedAt(requests: Channel, path: string): Promise<ServedVersion[]> {
   const { items, versions, groups } = await requests.json<Listing>({
     path,
-    accept: `${AGGREGATED},application/json`,
+    accept: ACCEPTED,
   })
   if (!items) {
     const names =

@@ -10,13 +10,13 @@ export class ApiError extends Failure {
   readonly subject: string | undefined
   readonly causes: { reason?: string; field?: string; message?: string }[]
 
-  constructor(httpStatus: number, body: Json) {
+  constructor(httpStatus: number, body: Json, server?: string) {
     const isStatus = dig(body, 'kind') === 'Status'
     const status = (isStatus && numberAt(body, 'code')) || httpStatus
     const said = typeof body === 'string' && !body.startsWith('<') ? `: ${body.trim().slice(0, 200)}` : ''
     super(
       status === 401
-        ? 'The cluster did not accept the credentials. Log in again, or check the kubeconfig.'
+        ? `The cluster${server ? ` at ${new URL(server).origin}` : ''} did not accept the credentials. Log in again, or check the kubeconfig.`
         : (textAt(body, 'message') ?? `the server answered ${status}${said}`),
     )
     this.status = status

@@ -38,10 +38,13 @@ export async function runExecPlugin(exec: ExecConfig, cluster: ClusterConfig): P
     signal: AbortSignal.timeout(TIMEOUT_MS),
   })
   const [output] = await Promise.all([text(child.stdout), once(child, 'close')]).catch((error: unknown) => {
+    if (child.killed)
+      throw fail(`gave no answer within ${TIMEOUT_MS / 1000} s. Run it by hand to see what it waits for.`)
     throw fail(
       `could not be run: ${messageOf(error)}. ${exec.installHint ?? 'Install it, or correct its path.'}`.trim(),
     )
   })
+  if (child.signalCode) throw fail(`was ended by ${child.signalCode}.`)
   if (child.exitCode !== 0) throw fail(`failed with exit code ${child.exitCode}. Its own message is above.`)
 
   try {

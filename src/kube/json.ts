@@ -13,6 +13,22 @@ export function parseJson(text: string): Json {
   return JSON.parse(marked) as Json
 }
 
+export function jsonIn(text: string): Json | undefined {
+  try {
+    return parseJson(text)
+  } catch {
+    return undefined
+  }
+}
+
+/** The parser's own message would quote the answer, which may be part of a Secret. */
+export function parseAnswer(text: string): Json {
+  const value = jsonIn(text)
+  if (value === undefined)
+    throw new Error('the answer was cut short, or did not come from a Kubernetes API server')
+  return value
+}
+
 /** The API server reads an apply as YAML, which refuses some of these characters and folds others into spaces. */
 const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g
 

@@ -24,8 +24,8 @@ export function kindNamed(word: string, discovery: Discovery): Resource {
   const found = findKind(word, discovery)
   if (found) return found
   throw new Failure(
-    discovery.isComplete
-      ? `The cluster has no kind "${word}". See those it has with "kubectl api-resources".`
-      : `The cluster lists no kind "${word}", but some of its APIs are down. See which with "kubectl get apiservices".`,
+    discovery.problem
+      ? `The cluster lists no kind "${word}", but some of its APIs are down. See which with "kubectl get apiservices".`
+      : `The cluster has no kind "${word}". See those it has with "kubectl api-resources".`,
   )
 }

@@ -2,13 +2,12 @@
 import type { Readable } from 'node:stream'
 import pLimit from 'p-limit'
 import { Failure } from '../delivery/failure.ts'
-import type { Json } from '../manifest/json.ts'
 import { backoff, pause } from '../system/async.ts'
 import { kubeRequests } from '../system/measures.ts'
 import type { ClusterConfig, Impersonation } from './config.ts'
 import { ApiError, UnreachableError } from './errors.ts'
 import { Identity, impersonationHeaders, type Proof } from './identity.ts'
-import { parseJson, toRequestBody } from './json.ts'
+import { jsonIn, parseAnswer, toRequestBody } from './json.ts'
 import { type HttpResponse, Transport } from './transport.ts'
 
 export interface ApiRequest {
@@ -64,7 +63,7 @@ export class Requests {
   /** Throws ApiError when the server refuses, and UnreachableError when it does not answer. */
   json<T>(request: ApiRequest): Promise<T> {
     // A throttled request keeps its turn while it waits, which slows the others too.
-    return this.#inTurn(() => this.#send(request, (body) => readJson(body) as Promise<T>))
+    return this.#inTurn(() => this.#send(request, (body) => readText(body).then(parseAnswer) as Promise<T>))
   }
 
   /** Whether a request sent now would have to wait for its turn behind others. */
@@ -147,7 +146,7 @@ export class Requests {
       response.body.once('close', release)
       return response.status >= 200 && response.status < 300
         ? { value: await read(response.body) }
-        : await refusalIn(response)
+        : await refusalIn(response, this.config.server)
     } catch (error) {
       release()
       throw cancel.signal.aborted ? cancel.signal.reason : error
@@ -167,27 +166,11 @@ export class Requests {
 
 type Answer<T> = { value: T } | { refusal: ApiError; retryAfterMs: number }
 
-async function refusalIn({ status, headers, body }: HttpResponse): Promise<Answer<never>> {
+async function refusalIn({ status, headers, body }: HttpResponse, server: string): Promise<Answer<never>> {
   const text = await readText(body)
   return {
-    refusal: new ApiError(status, jsonIn(text) ?? text),
+    refusal: new ApiError(status, jsonIn(text) ?? text, server),
     retryAfterMs: Math.min(Number(headers['retry-after']) || 0, 60) * 1000,
-  }
-}
-
-async function readJson(body: Readable): Promise<Json> {
-  const value = jsonIn(await readText(body))
-  // The parser's own message would quote the answer, which may be part of a Secret.
-  if (value === undefined)
-    throw new Error('the answer was cut short, or did not come from a Kubernetes API server')
-  return value
-}
-
-function jsonIn(text: string): Json | undefined {
-  try {
-    return parseJson(text)
-  } catch {
-    return undefined
   }
 }
 

@@ -5,7 +5,7 @@ import type { KubeObject } from '../manifest/object.ts'
 import { backoff, pause } from '../system/async.ts'
 import { type KubeClient, metadataAs, type Selection } from './client.ts'
 import { ApiError, hasStatus } from './errors.ts'
-import { parseJson } from './json.ts'
+import { parseAnswer } from './json.ts'
 import { pathOf, type Resource } from './resources.ts'
 
 export interface Watcher {
@@ -40,9 +40,10 @@ export async function follow(
   }
 
   while (!signal.aborted) {
-    const began = Date.now()
+    let began = Infinity
     try {
       version ??= await list(client, resource, selection, watcher, signal)
+      began = Date.now()
       if (resource.unwatchable) {
         reached(version)
         version = undefined
@@ -117,7 +118,7 @@ async function watch(
     for await (const line of linesUntilCut(stream)) {
       // Lines that had already arrived must not reach a watcher that has stopped.
       signal.throwIfAborted()
-      const { type, object } = parseJson(line) as { type: string; object: KubeObject }
+      const { type, object } = parseAnswer(line) as { type: string; object: KubeObject }
       if (type === 'ERROR') throw new ApiError(500, object as Json)
       object.apiVersion = resource.apiVersion
       object.kind = resource.kind

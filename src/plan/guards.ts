@@ -53,10 +53,15 @@ export function volumeOf(live: KubeObject): string | undefined {
 }
 
 /** Each keep marker covers only some ways of deleting, and people expect any of them to keep their data. */
+export function isMarkedClaim(object: KubeObject, hints: Hints, given: SyncOptions): boolean {
+  const { onPrune, onCascade } = { ...given, ...hints.options }
+  const isMarked = hints.precious === true || onPrune === 'keep' || onCascade === 'keep'
+  return isMarked && groupKindOf(object) === '/PersistentVolumeClaim'
+}
+
 export function guardedVolume(live: KubeObject, hints: Hints, options: SyncOptions): string | undefined {
   const volume = volumeOf(live)
-  const marked = hints.precious || options.onPrune === 'keep' || options.onCascade === 'keep'
-  return volume && marked
+  return volume && isMarkedClaim(live, hints, options)
     ? `it is marked to be kept, and its volume ${volume} may be lost with it`
     : undefined
 }

@@ -1,4 +1,4 @@
-// Whether an object may be deleted. Every deletion of a delivered object is decided here.
+// Whether an object may be deleted. Every prune and cascade is decided here. Hooks and Force have rules of their own.
 import type { Delivery } from '../delivery/delivery.ts'
 import type { SyncOptions } from '../delivery/operation.ts'
 import type { Entry } from '../delivery/record.ts'

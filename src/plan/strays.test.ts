@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { isCreatedBy, notePruned } from './strays.ts'
+import { isCreatedBy, mayBeRevived, notePruned, noteSeizure } from './strays.ts'
 
 const HOUR = 3_600_000
 const ref = (name) => ({ apiVersion: 'v1', kind: 'ConfigMap', namespace: 'shop', name })
@@ -11,6 +11,20 @@ test('what is pruned is remembered for a day after a takeover, and never without
   expect([Object.values(seized.pruned), never.pruned]).toEqual([[ref('a'), ref('b')], undefined])
   notePruned(seized, ref('c'), 25 * HOUR)
   expect(seized.pruned).toBeUndefined()
+})
+
+test('only what was pruned since a recent takeover, and is wanted under no name, is looked for', () => {
+  const crd = { ...ref('things'), apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' }
+  const record: any = { doubtedUntil: Infinity }
+  noteSeizure(record, 0)
+  for (const one of [ref('gone'), ref('regrouped'), crd]) notePruned(record, one, HOUR)
+  const wanted = new Set(['other.io/ConfigMap/shop/regrouped'])
+  noteSeizure(record, 2 * HOUR)
+  expect(mayBeRevived(record, wanted, 3 * HOUR)).toEqual([ref('gone')])
+  expect(mayBeRevived({ ...record, doubtedUntil: 0 }, wanted, 3 * HOUR)).toEqual([])
+  expect(mayBeRevived(record, wanted, 27 * HOUR)).toEqual([])
+  noteSeizure(record, 27 * HOUR)
+  expect(mayBeRevived(record, wanted, 27 * HOUR)).toEqual([])
 })
 
 test.each([

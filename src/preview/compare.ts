@@ -1,6 +1,6 @@
 // What differs between the objects that two surveys deliver.
 import type { Desired } from '../delivery/comparison.ts'
-import type { Failure } from '../delivery/failure.ts'
+import { asFailure, type Failure } from '../delivery/failure.ts'
 import { changeBetween, type ObjectChange, withRotations } from '../manifest/changes.ts'
 import { idOf } from '../manifest/object.ts'
 import type { Generation } from '../render/steady.ts'
@@ -10,7 +10,7 @@ import { type ApplicationChange, type Movable, movesAmong } from './moves.ts'
 import { isBehindFailure, type Pair, pairUp } from './pairing.ts'
 import { GENERATED, RELEASED, withPlaceholders } from './placeholders.ts'
 import { delivered } from './studio.ts'
-import { type Application, asFailure, type Survey, warningsAbout } from './survey.ts'
+import { type Application, type Survey, warningsAbout } from './survey.ts'
 
 export interface Comparison {
   /** Only those that differ or failed. */

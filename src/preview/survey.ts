@@ -1,6 +1,6 @@
 // Finds every application that some resources lead to, through apps of apps and sets of them.
 import { posix, resolve } from 'node:path'
-import { Failure, sourceError } from '../delivery/failure.ts'
+import { asFailure, Failure, sourceError } from '../delivery/failure.ts'
 import type { Forecast, Making } from '../dialects/forecast.ts'
 import type { Workshop } from '../engine/prepare.ts'
 import { matchesGlob } from '../manifest/glob.ts'
@@ -240,12 +240,6 @@ async function childrenOf(
     parent.failure = asFailure(error)
     return []
   }
-}
-
-/** Anything else is a bug, and goes on up. */
-export function asFailure(error: unknown): Failure {
-  if (error instanceof Failure) return error
-  throw error
 }
 
 /** What the user should know of an application, though it can be rendered. */

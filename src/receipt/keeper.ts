@@ -146,7 +146,9 @@ export class Keeper {
   /** A receipt of a replica that has lost its Lease is either in this list, or will never be stored. */
   async #listSettled(): Promise<Segment[]> {
     const segments = await this.#segments.list()
-    const abandoned = segments.filter(({ writer }) => writer && !this.#options.writers?.isPresent(writer))
+    const abandoned = segments.filter(
+      ({ writer, isForeign }) => writer && !isForeign && !this.#options.writers?.isPresent(writer),
+    )
     await Promise.all(abandoned.map((segment) => this.#segments.close(segment)))
     return abandoned.length > 0 ? this.#segments.list() : segments
   }
@@ -208,6 +210,8 @@ export class Keeper {
     const added = fits && (await this.#segments.append(newest, batch))
     if (added) this.#newest = { ...added, bytes: newest.bytes + size }
     else {
+      // This spares whoever takes over from this replica a write for each that it has filled.
+      if (writers?.identity && newest && newest.bytes < Infinity) await this.#segments.close(newest)
       const name = nameAfter(this.#newest?.name)
       // If the answer is lost, the next must still sort after this one, or trimming would leave a gap in a chain.
       this.#newest = { name, bytes: Infinity }

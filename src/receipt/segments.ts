@@ -191,7 +191,7 @@ export class Segments {
     }
   }
 
-  async close({ name }: Segment): Promise<void> {
+  async close({ name }: Tail): Promise<void> {
     const patch = { metadata: { annotations: { [WRITER]: null } } }
     await this.#client.patch(SECRETS, { namespace: this.#namespace, name }, patch).catch((error: unknown) => {
       if (!isAbsent(error, name)) throw error

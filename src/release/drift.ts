@@ -31,7 +31,7 @@ export async function tendDrift(
   const isWatched = ({ desired, live }: Compared): boolean =>
     desired !== undefined &&
     ![desired.object, live].some((object) => object && rules.ignoredFields(object)?.pointers.includes(''))
-  const isMended = (object: Compared): boolean => isDoubted(context.record) && isStray(object)
+  const isMended = (object: Compared): boolean => isDoubted(context.record, Date.now()) && isStray(object)
   const objects = (await compare(wanted, context)).filter(
     (object) => isWatched(object) && (release.drift !== 'ignore' || isMended(object)),
   )

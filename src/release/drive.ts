@@ -1,7 +1,7 @@
 // One step towards the wanted release: read what Helm has stored, decide, act and take note.
 import { readFresh } from '../kube/view.ts'
 import { isDoubted } from '../plan/strays.ts'
-import { enterRevived } from '../sync/prune-again.ts'
+import { enterRevived } from '../sync/revived.ts'
 import type { ReleaseContext } from './context.ts'
 import { decide, type Facts } from './decide.ts'
 import { tendDrift } from './drift.ts'
@@ -131,7 +131,7 @@ async function keepUp(progress: Progress, facts: Facts, context: ReleaseContext)
   const staying = new Set(wanted.objects.map(({ id }) => id))
   await enterRevived(staying, context)
   if (!(await sweep({ staying, why: 'upgrade' }, context, context.signal))) return { state: 'held' }
-  if (context.release.drift === 'ignore' && !isDoubted(context.record)) return { state: 'done' }
+  if (context.release.drift === 'ignore' && !isDoubted(context.record, Date.now())) return { state: 'done' }
 
   const { found, corrected, problems } = (progress.drift = await tendDrift(wanted, corrections, context))
   if (latest && corrected.length > 0) {

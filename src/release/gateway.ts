@@ -9,6 +9,7 @@ import { pipeline } from 'node:stream/promises'
 import { Failure } from '../delivery/failure.ts'
 import type { Place } from '../delivery/release.ts'
 import type { DeleteOptions } from '../kube/client.ts'
+import { AGGREGATED } from '../kube/discovery.ts'
 import { ApiError, hasStatus } from '../kube/errors.ts'
 import { parseJson } from '../kube/json.ts'
 import type { ApiRequest } from '../kube/requests.ts'
@@ -41,7 +42,6 @@ export interface Route {
 export const POST_RENDER_PATH = '/post-render'
 const OBJECT_PATH =
   /^\/(?:api\/([^/]+)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+)(?=\/))?\/([^/]+)(?:\/([^/]+))?$/
-const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList'
 
 export class Gateway {
   /** The cluster did not answer some request, which may be all that was wrong. */

@@ -111,6 +111,7 @@ export async function remove(
       const removed: Removed = isDeclined
         ? { action: 'kept', reason: 'released' }
         : await removeObject(ref, occasion, context)
+      if (removed.action === 'kept') delete record.pruned?.[id]
       if (removed.action !== 'held') {
         record.entries.delete(id)
         delete record.holds[id]

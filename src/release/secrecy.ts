@@ -1,4 +1,5 @@
 import type { Release } from '../delivery/release.ts'
+import { clipped } from '../delivery/words.ts'
 import { type Json, type JsonMap, longDigits } from '../manifest/json.ts'
 import { scrub } from '../manifest/mask.ts'
 import type { KubeObject } from '../manifest/object.ts'
@@ -13,7 +14,7 @@ export function fitToShow(text: string, release: Release, objects: KubeObject[] 
     ...objects,
     { apiVersion: 'v1', kind: 'Secret', metadata: { name: '' }, stringData },
   ])
-  return shown.length > LONGEST_MESSAGE ? `${shown.slice(0, LONGEST_MESSAGE)}…` : shown
+  return clipped(shown, LONGEST_MESSAGE)
 }
 
 /** A value that only an earlier revision has may have come from a Secret that the spec no longer names. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import { sourceError } from '../delivery/failure.ts'
 import type { Tree, TreeEntry } from '../delivery/source.ts'
-import { blobId, inByteOrder, isForbidden, notAFile, splitPath } from './files.ts'
+import { blobId, DIRECTORY, inByteOrder, isForbidden, notAFile, splitPath } from './files.ts'
 import { LIMITS, tooManyFiles } from './limits.ts'
 
 interface File {
@@ -14,8 +14,6 @@ interface File {
 
 /** Says of a path in the tree that is copied from whether to take it, or for a folder to look no further. */
 export type Choice = (path: string, isFolder: boolean) => 'take' | 'leave' | 'prune'
-
-const DIRECTORY: TreeEntry = Object.freeze({ type: 'directory' })
 
 /** A path as a user wrote it, as a Tree takes it. `..` stops at the root. */
 export function treePath(...parts: string[]): string {

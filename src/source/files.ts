@@ -1,6 +1,9 @@
 // What all kinds of Tree have in common.
 import { createHash, type Hash } from 'node:crypto'
 import { type Failure, sourceError } from '../delivery/failure.ts'
+import type { TreeEntry } from '../delivery/source.ts'
+
+export const DIRECTORY: TreeEntry = Object.freeze({ type: 'directory' })
 
 /** Names that would step out of a folder or plant a repository in it, on Linux, macOS or Windows. */
 const FORBIDDEN_NAME = /^(?:\.{0,2}|(?:\.git|git~1)[. ]*(?:[:\\].*)?)$/is

@@ -1,14 +1,12 @@
 import { createHash } from 'node:crypto'
 import type { Snapshot, Tree, TreeEntry } from '../delivery/source.ts'
-import { blobId, inByteOrder, notAFile, splitPath } from './files.ts'
+import { blobId, DIRECTORY, inByteOrder, notAFile, splitPath } from './files.ts'
 
 /** A file or link that takes the place of whatever is at its path. */
 export interface Laid {
   entry: Exclude<TreeEntry, { type: 'directory' }>
   content: Buffer
 }
-
-const DIRECTORY: TreeEntry = Object.freeze({ type: 'directory' })
 
 /** The snapshot as it would be with these files written, or removed where they are null. */
 export function withFiles(snapshot: Snapshot, files: ReadonlyMap<string, Buffer | null>): Snapshot {

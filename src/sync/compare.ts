@@ -8,6 +8,7 @@ import { ignoringFields } from './ignored.ts'
 import { judge } from './judge.ts'
 import { leaveAlone } from './left-alone.ts'
 import { compareNamespace } from './namespace.ts'
+import { enterRevived } from './revived.ts'
 
 /** With nothing wanted, because the source could not be read, it lists what is ours and calls none of it a leftover. */
 export async function compare(wanted: Wanted | undefined, context: SyncContext): Promise<Compared[]> {
@@ -25,6 +26,7 @@ export async function compare(wanted: Wanted | undefined, context: SyncContext):
     return fresh
   }
 
+  const revived = wanted && (await enterRevived(desiredIds, context))
   await cluster.load([
     ...desired.filter(({ fault }) => !fault).map(({ ref }) => ref),
     ...consider(Array.from(record.entries.values(), ({ ref }) => ref)),
@@ -36,7 +38,10 @@ export async function compare(wanted: Wanted | undefined, context: SyncContext):
   const inSource = await Promise.all(desired.map((object) => compareDesired(object, context)))
   const standing = standingIn(wanted, inSource, delivery.forgetsLeftovers)
   for (const id of judgements.keys()) if (!desiredIds.has(id) && !isSyncing(context)) judgements.delete(id)
-  const ours = [...others.values()].flatMap((ref) => compareOther(ref, standing, context) ?? [])
+  const ours = [...others].flatMap(([id, ref]) => {
+    const other = compareOther(ref, standing, context)
+    return other?.state === 'leftover' && revived?.has(id) ? { ...other, isRevived: true } : (other ?? [])
+  })
   const standingBy = new Set(ours.map(({ ref }) => idOf(ref)))
   for (const id of Object.keys(record.holds)) if (!standingBy.has(id)) delete record.holds[id]
   const namespace =

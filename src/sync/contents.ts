@@ -3,7 +3,7 @@ import type { Reader } from '../kube/view.ts'
 import { textAt } from '../manifest/json.ts'
 import type { KubeObject } from '../manifest/object.ts'
 
-/** The metadata of everything in a namespace. It fails unless every kind could be listed. */
+/** The metadata of everything in a namespace. It fails unless every kind that discovery knows could be listed. */
 export async function contentsOf(namespace: string, { client, discovery }: Reader): Promise<KubeObject[]> {
   const kinds = discovery
     .kinds()

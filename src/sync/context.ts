@@ -3,7 +3,7 @@ import type { Delivery } from '../delivery/delivery.ts'
 import type { StepResult } from '../delivery/operation.ts'
 import type { DeliveryRecord } from '../delivery/record.ts'
 import type { ClusterView } from '../kube/view.ts'
-import type { KubeObject, ObjectId, ObjectRef } from '../manifest/object.ts'
+import { describe, type KubeObject, type ObjectId, type ObjectRef } from '../manifest/object.ts'
 import type { Fingerprinter } from '../plan/fingerprint.ts'
 
 /** What comparing, syncing and deleting one Delivery need. */
@@ -79,6 +79,11 @@ export interface Wait {
   pollMs?: number
   /** The steps that were sent and have yet to end, if it is for those. */
   steps?: StepResult[]
+}
+
+/** For an object whose watch is in trouble. */
+export function waitForNews(ref: ObjectRef, problem: string): Wait {
+  return { waitingFor: `news of ${describe(ref)}: ${problem}`, pollMs: 1000 }
 }
 
 export function isWait(outcome: object): outcome is Wait {

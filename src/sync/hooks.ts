@@ -70,8 +70,7 @@ function isTask(kind: string): boolean {
 function isDisposable(live: KubeObject, { delivery: { rules, options }, record }: SyncContext): boolean {
   const hints = rules.hintsOf(live)
   // These take everything in them, every instance, or data that is meant to be kept with them.
-  if (isNamespace(live) || isCrd(live) || guardedVolume(live, hints, { ...options, ...hints.options }))
-    return false
+  if (isNamespace(live) || isCrd(live) || guardedVolume(live, hints, options)) return false
   // A plain Job that the source has just made a hook.
   if (isTask(live.kind) && isOurs(live, record.entries.get(idOf(live)), rules)) return true
   return hints.hook !== undefined && rules.claimOn(live)?.ours !== false

@@ -6,16 +6,17 @@ import type { Desired } from '../delivery/comparison.ts'
 import type { SyncRequest } from '../delivery/operation.ts'
 import { NAMESPACES } from '../kube/resources.ts'
 import { secretsOf, withSecrets } from '../manifest/mask.ts'
-import { isNamespace, refOf, withMetadata } from '../manifest/object.ts'
+import { refOf, withMetadata } from '../manifest/object.ts'
 import { withoutIdleNulls } from '../plan/fields/nulls.ts'
 import type { Plan, Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
 import type { SyncContext } from './context.ts'
 import { respectIgnored } from './ignored.ts'
+import { ownNamespace } from './namespace.ts'
 import { ImmutableError } from './refusals.ts'
 import { replicasOf, scales } from './repairs/autoscaler.ts'
 import { optionsFor } from './repairs/manner.ts'
-import { isAlwaysRecreated, obstacleTo, withWayOut } from './repairs/recreate.ts'
+import { isAlwaysRecreated, obstacleTo, wayOut } from './repairs/recreate.ts'
 
 type Request = Pick<SyncRequest, 'options' | 'prune'>
 type Write = Exclude<Step, { action: 'prune' }>
@@ -34,7 +35,7 @@ export async function intentOf({ waves }: Plan, request: Request, context: SyncC
   })
   const all = [...sources.values()]
   return {
-    planned: [...(await ownNamespace(all, request, context)), ...sources.keys()],
+    planned: [...(await plannedNamespace(all, request, context)), ...sources.keys()],
     leaving,
     client: context.cluster.client,
     discovery: context.cluster.discovery,
@@ -102,20 +103,22 @@ async function tryToUpdate(
     if (!(error instanceof ImmutableError) || !live) return toTrial(error, source.object, live)
     const obstacle = obstacleTo(source, live, context)
     if (options.force && !obstacle) return { is: 'accepted', object: source.object }
-    const fix = `${withWayOut(error, obstacle, context).message.slice(error.message.length + 2)}.`
-    return { is: 'refused', said: error.message, fix }
+    return { is: 'refused', said: error.message, fix: `${wayOut(obstacle, context)}.` }
   }
 }
 
 /** The destination's namespace, where the sync makes it or sets its labels. */
-async function ownNamespace(
+async function plannedNamespace(
   inSource: Desired[],
   { options }: Request,
-  { delivery, cluster }: SyncContext,
+  context: SyncContext,
 ): Promise<Planned[]> {
-  const name = delivery.destination.namespace
-  if (!options.createNamespace || !name || inSource.some(({ ref }) => isNamespace(ref) && ref.name === name))
-    return []
+  const { delivery, cluster } = context
+  const name = ownNamespace(
+    inSource.map(({ ref }) => ref),
+    context,
+  )?.name
+  if (!options.createNamespace || !name) return []
   const bare = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }
   // One that cannot be read is tried like a new one, which passes if it exists.
   const live = await cluster.client.get(NAMESPACES, { name }).catch(() => undefined)

@@ -68,7 +68,7 @@ function lastMetadata({ record, delivery }: SyncContext): unknown {
   )
 }
 
-function ownNamespace(inSource: ObjectRef[], { delivery }: SyncContext): ObjectRef | undefined {
+export function ownNamespace(inSource: ObjectRef[], { delivery }: SyncContext): ObjectRef | undefined {
   const name = delivery.destination.namespace
   const ref = { apiVersion: 'v1', kind: 'Namespace', namespace: '', name }
   return name && !inSource.some((other) => isNamespace(other) && other.name === name) ? ref : undefined

@@ -2,13 +2,14 @@
 import type { Desired } from '../delivery/comparison.ts'
 import type { Operation, StepResult, SyncOptions } from '../delivery/operation.ts'
 import type { Discovery } from '../kube/discovery.ts'
+import { hasStatus } from '../kube/errors.ts'
 import { digestOf, isMap, type Json } from '../manifest/json.ts'
 import { groupKindOf, isCrd } from '../manifest/object.ts'
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
 import type { SyncContext } from './context.ts'
-import { explain, isSchemaError, resourceFor } from './refusals.ts'
+import { explain, isSchemaError, isTransient, resourceFor } from './refusals.ts'
 
 /** A schema sees only field names and types, so one dry run vouches for every object of the same shape. */
 const shapesTried = new WeakMap<Discovery, Map<string, Promise<unknown>>>()
@@ -67,7 +68,7 @@ async function schemaProblem(
   if (tried.size > SHAPES_KEPT) tried.clear()
   const shape = digestOf([desired.ref.apiVersion, desired.ref.kind, shapeOf(desired.object)])
   const earlier = tried.get(shape)
-  if (earlier && !isSchemaError(await earlier)) return undefined
+  if (earlier && vouches(await earlier)) return undefined
 
   // Other refusals may pass once what comes earlier in the sync is there, such as the namespace.
   const attempt = applyObject(desired, context, true, { options }).then(
@@ -77,6 +78,11 @@ async function schemaProblem(
   tried.set(shape, attempt)
   const error = await attempt
   return isSchemaError(error) ? explain(error, desired.object) : undefined
+}
+
+/** One that was turned away at the door has not met the schema. */
+function vouches(refusal: unknown): boolean {
+  return !isSchemaError(refusal) && !isTransient(refusal) && !hasStatus(refusal, 403)
 }
 
 function shapeOf(value: Json | undefined): Json {

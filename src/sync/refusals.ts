@@ -1,6 +1,7 @@
 // Tells an object that the cluster will not have from a cluster that cannot answer just now.
 import { Failure } from '../delivery/failure.ts'
 import type { SyncOptions } from '../delivery/operation.ts'
+import { clipped } from '../delivery/words.ts'
 import type { Discovery } from '../kube/discovery.ts'
 import { ApiError, hasStatus, UnreachableError } from '../kube/errors.ts'
 import type { Resource } from '../kube/resources.ts'
@@ -51,7 +52,7 @@ export function explain(error: unknown, ...objects: (KubeObject | undefined)[]):
   const message = scrub(error.message, objects)
     .replace(/^failed to create typed patch object \(.*?\): (?:errors:\s*)?/, '')
     .replaceAll(UNQUOTED, '$1$2, which needs quotes')
-  return message.length > LONGEST_MESSAGE ? `${message.slice(0, LONGEST_MESSAGE)}…` : message
+  return clipped(message, LONGEST_MESSAGE)
 }
 
 /** Where to write this kind, at exactly the version that it was written for. */

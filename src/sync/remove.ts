@@ -12,7 +12,7 @@ import {
   type ObjectRef,
   refOf,
 } from '../manifest/object.ts'
-import { guardedVolume, listed, standingAlone, volumeOf } from '../plan/guards.ts'
+import { guardedVolume, isMarkedClaim, listed, standingAlone, volumeOf } from '../plan/guards.ts'
 import { planRemoval, type Removal, type RemovalFacts } from '../plan/removal.ts'
 import { notePruned } from '../plan/strays.ts'
 import { pause } from '../system/async.ts'
@@ -132,14 +132,18 @@ async function takenAlong(
   context: SyncContext,
 ): Promise<string | undefined> {
   const { rules } = context.delivery
-  if (!isNamespace(live) && !isCrd(live))
-    return guardedVolume(live, rules.hintsOf(live), { ...occasion.options, ...rules.hintsOf(live).options })
+  if (!isNamespace(live) && !isCrd(live)) return guardedVolume(live, rules.hintsOf(live), occasion.options)
+  const { problem } = context.cluster.discovery
+  if (isNamespace(live) && problem) return `nobody can say what it holds, since ${problem}`
 
   const goesAnyway = (object: KubeObject): boolean => {
     const removal = removalOf(object, occasion, context)
     const id = idOf(object)
     const isGuarded =
-      removal.action === 'keep' || removal.confirm || context.record.holds[id]?.reason !== undefined
+      removal.action === 'keep' ||
+      removal.confirm ||
+      context.record.holds[id]?.reason !== undefined ||
+      isMarkedClaim(object, rules.hintsOf(object), occasion.options)
     const { wanting, knows } = context.peers
     const mayBeWanted =
       wanting(refOf(object)).length > 0 || (!occasion.dryRun && knows?.(refOf(object)) === false)

@@ -4,6 +4,7 @@ import { Failure } from '../delivery/failure.ts'
 import type { Operation, StepResult } from '../delivery/operation.ts'
 import { healthOf } from '../health/health.ts'
 import { hasStatus } from '../kube/errors.ts'
+import { readFresh } from '../kube/view.ts'
 import { containerImages } from '../manifest/content.ts'
 import { mapsAt } from '../manifest/json.ts'
 import {
@@ -18,7 +19,7 @@ import {
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
-import { isWait, type SyncContext, type Wait } from './context.ts'
+import { isWait, type SyncContext, type Wait, waitForNews } from './context.ts'
 import { startHook } from './hooks.ts'
 import { respectIgnored } from './ignored.ts'
 import { type Outcome, said } from './outcome.ts'
@@ -61,6 +62,8 @@ async function outcomeOf(step: Step, run: Run, context: SyncContext): Promise<Ou
 
   const { steps: plan, operation } = run
   const { desired } = step
+  // The project can change while a sync waits for an earlier wave.
+  if (desired.fault) throw new Failure(desired.fault)
   const { dryRun } = operation.request
   const found = containerImages(desired.object)
   const images = found.length > 0 ? found : undefined
@@ -89,7 +92,10 @@ async function write(
 ): Promise<{ live: KubeObject; change: string } | Wait> {
   const { ref, compared } = step
   const { request } = operation
-  const before = context.cluster.look(ref).live
+  const { live: before, problem } = context.cluster.look(ref)
+  // Written as if it were new, one that exists would lose what is to be left alone in it.
+  const unseen = problem ?? (compared.live ? undefined : compared.problem)
+  if (unseen && (await readFresh(context.cluster, ref))) return waitForNews(ref, unseen)
   const options = optionsFor(step.desired, request.options, context)
   const anew = isAlwaysRecreated(step.desired, before, options, context)
 

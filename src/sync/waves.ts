@@ -1,11 +1,11 @@
 // Carries out waves as far as they will go without waiting.
 import type { Health } from '../delivery/health.ts'
 import type { StepResult } from '../delivery/operation.ts'
-import { describe, type KubeObject } from '../manifest/object.ts'
+import type { KubeObject } from '../manifest/object.ts'
 import { awaitsCure } from '../plan/obstacles.ts'
 import { describeFailures, describeWait, settle } from '../plan/progress.ts'
 import { type Step, stepKey, type Wave } from '../plan/waves.ts'
-import { isWait, type SyncContext, type Wait } from './context.ts'
+import { isWait, type SyncContext, type Wait, waitForNews } from './context.ts'
 import { hookHealth, isHeld, releaseHook } from './hooks.ts'
 import type { Run } from './run.ts'
 import { takeStep } from './steps.ts'
@@ -69,7 +69,11 @@ async function rehearse(wave: Wave, run: Run, context: SyncContext): Promise<Ste
 
 async function send(wave: Wave, run: Run, context: SyncContext): Promise<Wait | undefined> {
   const { operation, results } = run
+  const hasFailed = (step: Step): boolean => results.get(stepKey(step))?.state === 'failed'
   for (const batch of wave) {
+    // The Delivery that these may have moved to may be what was refused.
+    if (batch.some((step) => step.action === 'prune' && step.afterApplies) && wave.flat().some(hasFailed))
+      break
     const due = batch.filter((step) => !results.has(stepKey(step)))
     const outcomes = await Promise.all(due.map((step) => takeStep(step, run, context)))
     for (const outcome of outcomes) if (!isWait(outcome)) results.set(stepKey(outcome), outcome)
@@ -98,7 +102,7 @@ async function lookAgain(
     let result = results.get(stepKey(step))
     const { live, problem } = context.cluster.look(step.ref)
     if (result?.state === 'running') {
-      if (problem) unseen = { waitingFor: `news of ${describe(step.ref)}: ${problem}`, pollMs: 1000 }
+      if (problem) unseen = waitForNews(step.ref, problem)
       else {
         const settled = settle(result, live, live && (await healthFor(step, live, context)))
         if (settled.state !== 'failed' || step.action !== 'apply' || !live) result = settled

@@ -135,19 +135,19 @@ describe.concurrent('objects that move', () => {
     expect([await uidOf(from, 'ConfigMap', 'move'), await ownerOf(from, 'move')]).toEqual([uid, to.name])
   })
 
-  test('D7: and so does one that moves to a child which the same commit creates', async () => {
+  test('D7: and so does one that moves to a child which the same commit creates, even if that is refused at first', async () => {
     const parent = await controller.deliver({ 'top/move.yaml': yaml(configMap('move')) }, at('top'))
     await parent.settled()
     const uid = await uidOf(parent, 'ConfigMap', 'move')
     const child = new TestApp(controller, parent.repo)
     const manifest = child.manifest(at('child', { destination: { namespace: parent.namespace } }))
-    await parent.settled(
-      await parent.commit({
-        'top/move.yaml': null,
-        'top/child.yaml': yaml(manifest),
-        'child/move.yaml': yaml(configMap('move')),
-      }),
-    )
+    await parent.commit({
+      'top/move.yaml': null,
+      'top/child.yaml': yaml({ ...manifest, metadata: { ...manifest.metadata, labels: { not: 'a label' } } }),
+      'child/move.yaml': yaml(configMap('move')),
+    })
+    await parent.until({ operationState: { message: expect.stringContaining('failed to apply') } })
+    await parent.settled(await parent.commit({ 'top/child.yaml': yaml(manifest) }))
     await child.settled()
     expect([await uidOf(parent, 'ConfigMap', 'move'), await ownerOf(parent, 'move')]).toEqual([
       uid,
@@ -249,6 +249,14 @@ describe.concurrent('deletions that take other things with them', () => {
       await eventually(async () => expect(await isGoing(app, 'Namespace', app.namespace)).toBe(true))
     },
   )
+
+  test('D9: a claim with a keep marker holds its Namespace, though its own turn has yet to come', async () => {
+    const data = await boundClaim(argo({ 'sync-options': 'Delete=false,PruneLast=true' }))
+    const app = await withNamespace([data], { spec: { syncPolicy: { automated: { allowEmpty: true } } } })
+    await app.commit({ 'ns.yaml': null, 'all.yaml': '' })
+    await app.condition('DeletionHeldWarning', `holds PersistentVolumeClaim ${app.namespace}/data`)
+    expect(await isGoing(app, 'Namespace', app.namespace)).toBe(false)
+  })
 
   test('D9: a held prune goes ahead by itself once nothing would be lost', async () => {
     const extra = uniqueName('extra')

@@ -253,7 +253,7 @@ describe('discovery', () => {
     withoutAggregation()
     proxy.fail({ path: '/apis/batch/v1' }, 503)
     const discovery = await discover(client.requests)
-    expect(discovery.isComplete).toBe(false)
+    expect(discovery.problem).toContain('is unavailable')
     expect(() => discovery.locate({ apiVersion: 'batch/v1', kind: 'Job' })).toThrow(
       'the API batch/v1 is unavailable',
     )

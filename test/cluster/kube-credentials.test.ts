@@ -142,7 +142,9 @@ describe('kubeconfig files', () => {
   })
 
   test('a wrong token says what to do', async () => {
-    await expect(whoIs(await connectAs({ token: 'wrong' }))).rejects.toThrow('did not accept the credentials')
+    await expect(whoIs(await connectAs({ token: 'wrong' }))).rejects.toThrow(
+      /at https:\S+ did not accept the credentials/,
+    )
   })
 })
 

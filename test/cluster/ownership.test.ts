@@ -163,6 +163,39 @@ test('D17: while a kind cannot be watched its objects are Unknown, not missing, 
   expect((await app.settled()).history).toEqual(history)
 })
 
+test('D17: and a sync creates only those that are absent, and waits to see the rest', async () => {
+  const app = await controller.deliver({ 'a.yaml': AB['a.yaml'] })
+  await app.settled()
+  await app.patch(MANUAL)
+  const configMaps = /^\/api\/v1\/configmaps$/
+  const restore = fault(proxy.fail({ path: configMaps }, 503))
+  proxy.expireWatches({ path: configMaps })
+  await app.condition('ComparisonError', 'cannot watch configmaps')
+  await app.commit({ ...AB, 'a.yaml': yaml(configMap('a', { key: 'new' })) })
+  const synced = app.sync()
+  await app.waitingFor('cannot watch configmaps')
+  expect([await app.names('ConfigMap'), (await app.live('ConfigMap', 'a')).data]).toEqual([
+    ['a', 'b'],
+    { key: 'value' },
+  ])
+  restore()
+  expect([(await synced).phase, (await app.live('ConfigMap', 'a')).data]).toEqual([
+    'Succeeded',
+    { key: 'new' },
+  ])
+})
+
+test('a dry run that was turned away does not vouch for other objects of its shape', async () => {
+  const files = { ...AB, 'web.yaml': yaml({ ...service('web'), misspelt: true }) }
+  const isTrial = ({ path, query }) => path.includes('/services') && query.has('dryRun')
+  const allow = fault(proxy.fail(isTrial, FORBIDDEN))
+  await (await controller.deliver(files, NO_RETRY)).condition('SyncError')
+  allow()
+  const app = await controller.deliver(files, NO_RETRY)
+  await app.condition('SyncError', 'misspelt')
+  expect(await app.names('ConfigMap')).toEqual([])
+})
+
 test('D17: a prune reads from the API server, so a stale cache cannot delete what another has adopted', async () => {
   const app = await controller.deliver(AB)
   await app.settled()

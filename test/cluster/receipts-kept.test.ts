@@ -263,6 +263,21 @@ describe.concurrent('storage', () => {
     expect((await chainOf(archive, 'a')).map(({ number }) => number)).toEqual(before ? [1, 2] : [1])
   })
 
+  test('a replica closes each Secret that it has filled, and the next holder closes the last', async () => {
+    const { archive, open, segments } = await setUp({ mostBytes: 2 ** 20 })
+    const as = (identity) => ({ count: 1, identity, isPresent: (other) => other === identity })
+    const writers = async () =>
+      (await segments()).map(({ metadata }) => metadata.annotations['lading.dev/writer'])
+    const keeper = await open({ writers: as('first') })
+    for (const count of [1, 2]) {
+      keeper.add(await draftFor('a', bulk(500)))
+      await eventually(async () => expect(await archive.list()).toHaveLength(count))
+    }
+    expect(await writers()).toEqual([undefined, 'first'])
+    await open({ writers: as('next') })
+    expect(await writers()).toEqual([undefined, undefined])
+  })
+
   test('a receipt that cannot be drawn up is tried again, though nothing changes', async () => {
     const { namespace, archive } = await setUp()
     let isBroken = true

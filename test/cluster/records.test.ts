@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { expect, test } from 'vitest'
 import { Records } from '../../src/engine/records.ts'
+import { SHARDS, shardOf } from '../../src/engine/shards/spread.ts'
 import { SECRETS } from '../../src/kube/resources.ts'
 import { cluster, createNamespace } from '../support/cluster.ts'
 
@@ -28,6 +29,18 @@ test('a large record is split, opens whole, and leaves no part behind', async ()
   }
   await records().delete(DELIVERY.id)
   expect(await count()).toBe(0)
+})
+
+test('the records of other shards are not even sent', async () => {
+  const namespace = await createNamespace('records')
+  const record = await new Records(cluster(), namespace).open(DELIVERY)
+  fill(record, 1)
+  await record.save()
+  const sent = []
+  const client: any = { list: async (...asked) => (sent[sent.length] = await cluster().list(...asked)) }
+  const own = shardOf(DELIVERY.id)
+  for (const shard of [own, (own + 1) % SHARDS]) await new Records(client, namespace).list([shard])
+  expect(sent.map(({ length }) => length)).toEqual([1, 0])
 })
 
 test('of two writers the second is refused', async () => {

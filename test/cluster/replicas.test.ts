@@ -326,7 +326,10 @@ test('an object that a late write brings back after it was pruned is pruned agai
   await eventually(async () => expect(await left()).toEqual([['a', 'restored'], undefined]))
   replicas.c.signal('SIGCONT')
   await spreadOver('a', 'b', 'c')
-  expect((await app.refresh()).sync.status).toBe('OutOfSync')
+  expect(await app.refresh()).toMatchObject({
+    sync: { status: 'OutOfSync' },
+    operationState: { syncResult: { resources: [{ name: 'late', status: 'Pruned' }] } },
+  })
   expect(await left()).toEqual([['a', 'restored'], undefined])
 })
 

@@ -1,5 +1,6 @@
 // Sends an attempt to the API server. Nothing here can change the cluster.
 import { Failure } from '../../delivery/failure.ts'
+import { clipped } from '../../delivery/words.ts'
 import { FIELD_MANAGER, type KubeClient } from '../../kube/client.ts'
 import { ApiError } from '../../kube/errors.ts'
 import { CRDS, pathOf } from '../../kube/resources.ts'
@@ -47,6 +48,6 @@ export function toTrial(error: unknown, ...objects: (KubeObject | undefined)[]):
       : ![401, 408, 409, 429].includes(error.status))
   return {
     is: isRefusal ? 'refused' : 'unknown',
-    said: said.length > LONGEST_MESSAGE ? `${said.slice(0, LONGEST_MESSAGE)}…` : said,
+    said: clipped(said, LONGEST_MESSAGE),
   }
 }

@@ -1,4 +1,4 @@
-import { Failure } from '../../delivery/failure.ts'
+import { asFailure, Failure } from '../../delivery/failure.ts'
 import { inTurn } from '../../engine/render-turns.ts'
 import { mask } from '../../manifest/mask.ts'
 import type { KubeObject } from '../../manifest/object.ts'
@@ -7,7 +7,6 @@ import { ANY_NOUN, EVERY_DIALECT } from '../../preview/dialects.ts'
 import { delivered, Studio } from '../../preview/studio.ts'
 import {
   type Application,
-  asFailure,
   faultsOf,
   firstFailures,
   type Maker,

@@ -1,5 +1,5 @@
 // An upload's plan and outcome, for a person to read.
-import { counted } from '../../delivery/words.ts'
+import { clipped, counted } from '../../delivery/words.ts'
 import { type Json, toJson } from '../../manifest/json.ts'
 import { withoutLogins } from '../../manifest/redact.ts'
 import type { Conflict } from '../../store/merge/merge.ts'
@@ -61,7 +61,7 @@ function conflictLine({ path, ours, theirs }: Conflict): string {
   if (!path) return '!   conflict: the store and the upload each have their own version of the object'
   const show = (value: Json | undefined): string => {
     const text = value === undefined ? 'nothing' : toJson(value)
-    return text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text
+    return clipped(text, LONGEST_VALUE)
   }
   return `!   conflict at ${path}: the store has ${show(ours)}, and the upload ${show(theirs)}`
 }

@@ -112,12 +112,12 @@ export class ArgoWatch {
   }
 
   application(named: Named): KubeObject | undefined {
-    return this.#applications?.informer.get(named) ?? this.#standIn()?.get(named)
+    return this.#applications?.informer.get(named) ?? this.#former?.get(named)
   }
 
   /** Those out of reach too. */
   applications(): KubeObject[] {
-    return (this.#standIn() ?? this.#applications?.informer)?.values() ?? []
+    return (this.#former ?? this.#applications?.informer)?.values() ?? []
   }
 
   /** Those whose controlling owner has this UID. */
@@ -136,11 +136,6 @@ export class ArgoWatch {
     const after = this.application(app.metadata)
     this.#noteOwner(key, before, after)
     for (const listener of this.#listeners) listener.onAbsorbed?.(key, before, after)
-  }
-
-  #standIn(): Informer<KubeObject> | undefined {
-    if (this.#applications?.informer.isCurrent) this.#former = undefined
-    return this.#former
   }
 
   #noteOwner(key: string, before: KubeObject | undefined, after: KubeObject | undefined): void {
@@ -166,10 +161,15 @@ export class ArgoWatch {
 
     const everywhere = this.#configuration.settings.applicationNamespaces.length > 0
     if (this.#applications?.everywhere !== everywhere) {
-      this.#former = this.#standIn() ?? this.#applications?.informer
+      this.#former ??= this.#applications?.informer
       this.#applications?.informer.stop()
       this.#controlled = new MultiMap()
-      this.#applications = { everywhere, informer: this.#watchApplications(everywhere) }
+      const informer = this.#watchApplications(everywhere)
+      this.#applications = { everywhere, informer }
+      const dropFormer = (): void => {
+        if (this.#applications?.informer === informer) this.#former = undefined
+      }
+      informer.ready().then(dropFormer, dropFormer)
     }
     const isConcerned = concernedBy(changed, this.#configuration.settings)
     for (const listener of this.#listeners) listener.onConfiguration(isConcerned)

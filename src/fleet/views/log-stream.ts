@@ -2,6 +2,7 @@
 import { setMaxListeners } from 'node:events'
 import { Refusal } from '../../access/refusal.ts'
 import { Failure, messageOf } from '../../delivery/failure.ts'
+import { clipped } from '../../delivery/words.ts'
 import type { KubeClient } from '../../kube/client.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import type { LogLine } from '../../shapes/delivery.ts'
@@ -65,7 +66,7 @@ export async function* linesFrom(
       for await (const line of linesOf(input, 2 * LONGEST_LINE)) {
         const [, at, said = line] = TIMED.exec(line) ?? []
         const text = show(said)
-        yield { ...from, at, text: text.length > LONGEST_LINE ? `${text.slice(0, LONGEST_LINE)}…` : text }
+        yield { ...from, at, text: clipped(text, LONGEST_LINE) }
       }
     } catch (error) {
       const problem = error instanceof Failure ? error.message : `the log broke off: ${messageOf(error)}`

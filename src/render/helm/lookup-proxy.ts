@@ -6,6 +6,7 @@ import { createServer, type IncomingMessage } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { messageOf } from '../../delivery/failure.ts'
 import type { Capabilities } from '../../delivery/recipe.ts'
+import { AGGREGATED } from '../../kube/discovery.ts'
 import { type Json, toJson } from '../../manifest/json.ts'
 import { groupOf, versionOf } from '../../manifest/object.ts'
 import type { Lookup } from '../lookup.ts'
@@ -24,7 +25,6 @@ interface Reply {
   type?: string
 }
 
-const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList'
 const API_PATH =
   /^\/(?:api\/([^/]+)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+)(?=\/))?(?:\/([^/]+)(?:\/([^/]+))?)?$/
 const NOT_FOUND = status(404, 'NotFound', 'not found')

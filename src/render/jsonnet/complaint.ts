@@ -1,5 +1,6 @@
 // Jsonnet's errors, as a file and line in the repository and without the values of variables.
 import type { JsonnetOptions } from '../../delivery/recipe.ts'
+import { clipped } from '../../delivery/words.ts'
 import { inWorkspace } from '../workspace.ts'
 import { literalsIn } from './scan.ts'
 
@@ -20,7 +21,7 @@ export function explainComplaint(complaint: string, entry: string, options: Json
 
   const path = file.replace(inWorkspace(''), '')
   const told = withoutValues(problem, options).replaceAll(inWorkspace(''), '')
-  const short = told.length > LONGEST_PROBLEM ? `${told.slice(0, LONGEST_PROBLEM)}…` : told
+  const short = clipped(told, LONGEST_PROBLEM)
   return `${path}${line ? `:${line}` : ''}: ${short}${path === entry ? '' : ` (for ${entry})`}`
 }
 

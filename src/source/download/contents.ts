@@ -1,6 +1,7 @@
 import { type Failure, sourceError } from '../../delivery/failure.ts'
 import type { TreeEntry } from '../../delivery/source.ts'
-import { inByteOrder, isForbidden } from '../files.ts'
+import { clipped } from '../../delivery/words.ts'
+import { DIRECTORY, inByteOrder, isForbidden } from '../files.ts'
 import { type Limits, tooManyFiles } from '../limits.ts'
 
 /** A file or link, and where its bytes start among those of all the others. */
@@ -11,7 +12,6 @@ export interface Item {
 
 type Directory = Map<string, Directory | Item>
 
-const DIRECTORY: TreeEntry = Object.freeze({ type: 'directory' })
 /** What file systems allow, so that whatever is accepted can be written out for a renderer. */
 const LONGEST_PATH = 4096
 const LONGEST_NAME = 255
@@ -125,5 +125,5 @@ export class Contents {
 }
 
 function quoted(path: string): string {
-  return JSON.stringify(path.slice(0, 200))
+  return JSON.stringify(clipped(path, 200))
 }

@@ -82,7 +82,10 @@ export class OciRepository {
   }
 
   async #tagInRange({ revision: range, tagFilter }: OciSource, since: number): Promise<string> {
-    if (!parseRange(range)) throw sourceError(`${JSON.stringify(range)} is not a range of versions.`)
+    if (!parseRange(range))
+      throw sourceError(
+        `${JSON.stringify(range)} is not a range of versions. Write one such as 1.x or >=1.2.0.`,
+      )
     const filter = tagFilter ? compiled(tagFilter) : undefined
     const tags = (await this.#tags.since(since)).filter((tag) => filter?.matcher(tag).find() ?? true)
     const version = highestMatch(range, tags.map(asVersion).filter(isWholeVersion))

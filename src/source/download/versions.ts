@@ -1,3 +1,4 @@
+import { abridged, clipped } from '../../delivery/words.ts'
 import { compareVersions, parseVersion } from '../../manifest/semver.ts'
 
 const MOST_LISTED = 10
@@ -8,10 +9,8 @@ export function whatExists(names: string[]): string {
   const listed = names
     .map((name) => ({ name, version: parseVersion(name) }))
     .sort(({ version: a }, { version: b }) => (a && b ? compareVersions(b, a) : Number(!a) - Number(!b)))
-    .slice(0, MOST_LISTED)
-    .map(({ name }) => name.slice(0, 128))
-  const rest = names.length - listed.length
-  return `It has ${listed.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}.`
+    .map(({ name }) => clipped(name, 128))
+  return `It has ${abridged(listed, MOST_LISTED)}.`
 }
 
 /** Argo CD's way to leave the choice to the source. */

@@ -1,11 +1,10 @@
 import { sourceError } from '../../delivery/failure.ts'
 import type { TreeEntry } from '../../delivery/source.ts'
-import { inByteOrder, isForbidden, splitPath } from '../files.ts'
+import { DIRECTORY, inByteOrder, isForbidden, splitPath } from '../files.ts'
 import { type Limits, tooManyFiles } from '../limits.ts'
 import { GitError } from './command.ts'
 
 const RECORD = /^(\d{6}) (\w+) ([\da-f]{40}) +(\d+|-)\t/
-const DIRECTORY: TreeEntry = Object.freeze({ type: 'directory' })
 
 /** The paths in one commit. */
 export class FileIndex {

@@ -4,7 +4,7 @@ import { Failure, sourceError } from '../../delivery/failure.ts'
 import type { GitSource, Keyring, Snapshot } from '../../delivery/source.ts'
 import type { Http } from '../../oci/http.ts'
 import { tooManyFiles } from '../limits.ts'
-import { accessKey, keyOf, whileUsed } from '../remembered.ts'
+import { accessKey, keyOf, recall, whileUsed } from '../remembered.ts'
 import { type Endpoint, endpointOf } from './access.ts'
 import { parseAddress, submoduleUrl } from './address.ts'
 import type { GitContext } from './context.ts'
@@ -133,19 +133,18 @@ export class GitSources {
   async repository(url: string, keyring: Keyring): Promise<Repository> {
     const endpoint = await this.endpoint(url, keyring)
     const { address, credentials } = endpoint
-    const turns = this.#turns.get(address.host) ?? {
+    const turns = recall(this.#turns, address.host, () => ({
       list: pLimit(LISTINGS_PER_HOST),
       fetch: pLimit(FETCHES_PER_HOST),
       push: pLimit(PUSHES_PER_HOST),
-    }
-    this.#turns.set(address.host, turns)
+    }))
 
+    // An app's token is replaced within the hour, and its copy of the repository stays.
+    const given = keyring(url)
+    const logIn = given.githubApp && ((): Promise<Endpoint> => this.endpoint(url, () => given))
     // The URL is taken as written: to some servers, another case or suffix is another repository.
-    const key = accessKey(address.url, credentials)
-    const repository =
-      this.#repositories.get(key) ??
-      new Repository(new Remote(endpoint, this.context.limits, turns), this.context, this.#memory)
-    this.#repositories.set(key, repository)
-    return repository
+    const key = accessKey(address.url, logIn ? given : credentials)
+    const remote = (): Remote => new Remote(endpoint, this.context.limits, turns, logIn)
+    return recall(this.#repositories, key, () => new Repository(remote(), this.context, this.#memory))
   }
 }

@@ -41,8 +41,11 @@ export class Remote {
   readonly #turns: Turns
   /** Where the last listing was found, after redirects. */
   #current: Endpoint
+  readonly #logIn: (() => Promise<Endpoint>) | undefined
 
-  constructor(endpoint: Endpoint, limits: Limits, turns: Turns) {
+  /** `logIn` is for credentials that run out. */
+  constructor(endpoint: Endpoint, limits: Limits, turns: Turns, logIn?: () => Promise<Endpoint>) {
+    this.#logIn = logIn
     this.url = endpoint.address.url
     this.#given = this.#current = endpoint
     this.#limits = limits
@@ -51,6 +54,7 @@ export class Remote {
 
   async list(signal: AbortSignal): Promise<Refs> {
     const options = { timeoutMs: this.#limits.listingMs, maxOutputBytes: this.#limits.listingBytes, signal }
+    await this.#renew()
     let endpoint = this.#given
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       const answer = await this.#turns.list(() => ask(endpoint, ['ls-remote'], options))
@@ -65,6 +69,7 @@ export class Remote {
   }
 
   async fetch(gitDir: string, flags: string[], refspecs: string[], signal: AbortSignal): Promise<void> {
+    await this.#renew()
     const endpoint = this.#current
     const args = [
       'fetch',
@@ -86,6 +91,7 @@ export class Remote {
   }
 
   async defaultBranch(signal: AbortSignal): Promise<string | undefined> {
+    await this.#renew()
     const endpoint = this.#current
     const options = { timeoutMs: this.#limits.listingMs, signal }
     const answer = await this.#turns.list(() => ask(endpoint, ['ls-remote', '--symref'], options, ['HEAD']))
@@ -100,6 +106,7 @@ export class Remote {
     refspec: string,
     signal: AbortSignal,
   ): Promise<Rejection | undefined> {
+    await this.#renew()
     const endpoint = this.#current
     const options = { env: { GIT_DIR: gitDir }, timeoutMs: this.#limits.fetchMs, signal }
     const answer = await this.#turns.push(() =>
@@ -113,6 +120,11 @@ export class Remote {
       (isAtHome && NO_RIGHT_TO_PUSH.test(said) ? 'no right to write' : undefined)
     if (reason) return { reason: gist(this.#scrub(reason)), remark: this.#remarkIn(said) }
     throw this.#failure(said, endpoint, 'push to')
+  }
+
+  /** In place, since an endpoint is known to get these credentials by holding this very object. */
+  async #renew(): Promise<void> {
+    if (this.#logIn) Object.assign(this.#given.credentials, (await this.#logIn()).credentials)
   }
 
   #refsIn(listing: Buffer): Refs {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { readdir, stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import { type Failure, sourceError } from '../../delivery/failure.ts'
+import { type Failure, messageOf, sourceError } from '../../delivery/failure.ts'
 import { inMiB } from '../../oci/bytes.ts'
 import { pause } from '../../system/async.ts'
 import { type Blob, BlobReader } from './blob-reader.ts'
@@ -112,7 +112,7 @@ export class Store {
           index.add(rest.subarray(0, end))
         }
         if (rest.length > LONGEST_RECORD)
-          throw sourceError(`${this.#remote.url} holds a path that is too long.`)
+          throw sourceError(`${this.#remote.url} holds a path that is too long. Remove it.`)
       }
       // A listing that broke off would make files look deleted.
       if ((await exitCode) !== 0) throw this.#damaged()
@@ -131,8 +131,11 @@ export class Store {
   /** What a command prints that only reads, and that ends with one of these codes unless the store is damaged. */
   async git(args: string[], exitCodes = [0]): Promise<Buffer> {
     const options = { env: { GIT_DIR: this.#folder }, signal: this.#signal, maxOutputBytes: 2 ** 24 }
-    const read = await runGit(args, options).catch(() => undefined)
-    if (!read || !exitCodes.includes(read.exitCode ?? -1)) throw this.#damaged()
+    const read = await runGit(args, options).catch((error: unknown) => {
+      if (this.#signal.aborted) throw this.#damaged()
+      throw new GitError(`Cannot read Lading's copy of ${this.#remote.url}: ${messageOf(error)}.`)
+    })
+    if (!exitCodes.includes(read.exitCode ?? -1)) throw this.#damaged()
     return read.stdout
   }
 

@@ -39,10 +39,17 @@ export async function signerOf(object: GitObject, { pgp, ssh }: GitSigners): Pro
   const checking = signed?.signature.startsWith('-----BEGIN SSH')
     ? checkSsh(signed, ssh)
     : signed && checkPgp(signed, pgp)
-  const verdict = await checking?.catch((error) => ({ problem: `cannot be verified: ${messageOf(error)}` }))
+  const verdict = await checking?.catch((error) => ({ problem: whyUnchecked(error) }))
   if (verdict && 'key' in verdict) return verdict.key
   const problem = verdict?.problem ?? 'is not signed'
   throw new Unverified(object.type, `The ${object.type} ${object.name} ${problem}, so it is not used.`)
+}
+
+function whyUnchecked(error: unknown): string {
+  const absent = /cannot start (\S+): .*ENOENT/.exec(messageOf(error))?.[1]
+  if (absent) return `cannot be verified until ${absent} is on the PATH`
+  // Node ends its message with the path that it could not use.
+  return `cannot be verified: ${messageOf(error).replace(/, \w+ '.*'$/, '')}`
 }
 
 /** A commit has its signature among its headers, and a tag after its message. */

@@ -33,16 +33,20 @@ export function isAlwaysRecreated(
   return !live || obstacleTo(desired, live, context) === undefined
 }
 
+/** What to do about a field that cannot change. */
+export function wayOut(obstacle: string | undefined, { delivery }: SyncContext): string {
+  const mark = delivery.rules.forceMark ?? 'the sync option Force=true'
+  return obstacle
+    ? `Revert the change: ${obstacle}`
+    : `Revert the change, or give the object ${mark} to have it deleted and created again`
+}
+
 export function withWayOut(
   error: ImmutableError,
   obstacle: string | undefined,
-  { delivery }: SyncContext,
+  context: SyncContext,
 ): Failure {
-  const mark = delivery.rules.forceMark ?? 'the sync option Force=true'
-  const wayOut = obstacle
-    ? `Revert the change: ${obstacle}`
-    : `Revert the change, or give the object ${mark} to have it deleted and created again`
-  return new Failure(`${error.message}. ${wayOut}`, { cause: error })
+  return new Failure(`${error.message}. ${wayOut(obstacle, context)}`, { cause: error })
 }
 
 export async function recreate(

@@ -1,4 +1,5 @@
 import { messageOf } from '../../../delivery/failure.ts'
+import { clipped } from '../../../delivery/words.ts'
 import { TemplateError } from '../../../script/template/errors.ts'
 import { type FieldPath, showPath } from '../../decode.ts'
 import type { Problem } from './expansion.ts'
@@ -45,8 +46,4 @@ export class SetFault extends Error {
     const place = clipped(showPath(path), LONGEST_LABEL) + this.position + (element ? `, for ${element}` : '')
     return { type, path, element, message: `${place}: ${clipped(this.message, LONGEST_REASON)}` }
   }
-}
-
-export function clipped(text: string, most: number): string {
-  return text.length > most ? `${text.slice(0, most)}…` : text
 }

@@ -1,10 +1,9 @@
 // Pushes, and tells a lost race from a refusal.
-import { type Failure, messageOf, sourceError } from '../../../delivery/failure.ts'
+import { type Failure, messageOf, sourceError, toFailure } from '../../../delivery/failure.ts'
 import type { Rejection } from '../remote.ts'
 import type { Store } from '../store.ts'
 import { PushRefused } from './change.ts'
 import type { Place } from './place.ts'
-import { asFailure } from './workbench.ts'
 
 /** A server's words for trouble of its own, as opposed to a rule. */
 const PASSING =
@@ -22,7 +21,7 @@ export async function pushBranch(
   // The commit descends from `tip`, so the lease forces nothing. It is stricter than a plain push, which would
   // also go through after someone had taken a commit off the branch, and bring that back.
   const flags = [`--force-with-lease=${ref}:${tip}`]
-  const rejection = await send(store, place, flags, `${commit}:${ref}`, signal).catch(asFailure)
+  const rejection = await send(store, place, flags, `${commit}:${ref}`, signal).catch(toFailure)
   if (!rejection) return true
 
   // Servers word a race in many ways, and an answer can be lost after the push went through. The branch tells.

@@ -1,4 +1,3 @@
-import { Failure } from '../../../delivery/failure.ts'
 import { GitError } from '../command.ts'
 import type { GitContext } from '../context.ts'
 import type { Remote } from '../remote.ts'
@@ -25,10 +24,4 @@ export async function withStore<T>(
   } finally {
     await store.discard()
   }
-}
-
-export function asFailure(error: unknown): Failure {
-  return error instanceof Failure
-    ? error
-    : new Failure(error instanceof Error ? error.message : String(error), { cause: error })
 }

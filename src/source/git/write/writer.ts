@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import pLimit, { type LimitFunction } from 'p-limit'
-import { type Failure, sourceError } from '../../../delivery/failure.ts'
+import { type Failure, sourceError, toFailure } from '../../../delivery/failure.ts'
 import { backoff, pause } from '../../../system/async.ts'
 import { overlaid, withFiles } from '../../overlay.ts'
 import { keyOf, recall, whileUsed } from '../../remembered.ts'
@@ -13,7 +13,7 @@ import type { Author, Destination, Files, NewCommit, SigningKey } from './change
 import { changesOf, type Head } from './commit.ts'
 import { headAt, locate, type Place } from './place.ts'
 import { pushBranch, pushRefspec } from './push.ts'
-import { asFailure, withStore } from './workbench.ts'
+import { withStore } from './workbench.ts'
 
 /**
  * Gives the commits to put on a head, or none. It is asked about the base first. If it has commits for that and the
@@ -137,7 +137,7 @@ export class GitWriter {
   }
 
   async #pushOn(store: Store, place: Place, commit: string): Promise<Failure | undefined> {
-    const failure = await pushRefspec(store, place, commit, this.#git.context.closing).catch(asFailure)
+    const failure = await pushRefspec(store, place, commit, this.#git.context.closing).catch(toFailure)
     if (failure) this.#owed.set(debt(place, commit), true)
     else this.#owed.delete(debt(place, commit))
     return failure ?? undefined
@@ -146,7 +146,7 @@ export class GitWriter {
   async #settle(place: Place): Promise<Failure | undefined> {
     const { tip } = place
     if (!tip || !this.#owed.has(debt(place, tip))) return undefined
-    return this.#withStore(place, [tip], (store) => this.#pushOn(store, place, tip)).catch(asFailure)
+    return this.#withStore(place, [tip], (store) => this.#pushOn(store, place, tip)).catch(toFailure)
   }
 
   #withStore<T>({ repository }: Place, commits: string[], use: (store: Store) => Promise<T>): Promise<T> {

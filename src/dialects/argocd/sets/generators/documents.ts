@@ -1,7 +1,7 @@
 import { Failure } from '../../../../delivery/failure.ts'
+import { clipped } from '../../../../delivery/words.ts'
 import { isMap, type Json, type JsonMap, textAt } from '../../../../manifest/json.ts'
 import { parseYaml } from '../../../../manifest/yaml.ts'
-import { clipped } from '../fault.ts'
 
 /** Only the first counts, as in Argo CD. */
 export function firstDocument(text: string, name: string): Json | undefined {
