@@ -72,6 +72,8 @@ export interface SyncRequest {
   askedBy?: string
   /** The token of the person's request that was open when an automatic sync began. */
   answers?: string
+  /** It puts right a late write of another replica, whatever the policy says of syncing and pruning. */
+  mends?: boolean
   inputs: Input[]
   prune: boolean
   dryRun: boolean

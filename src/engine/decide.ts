@@ -74,6 +74,7 @@ function mend(objects: Compared[], target: Target, context: SyncContext): Next |
     askedBy: undefined,
     prune: false,
     dryRun: false,
+    mends: true,
   }
   const heal = (some: Compared[], request: SyncRequest): Next | undefined => {
     const decision = decideAutomatic({
@@ -93,7 +94,7 @@ function mend(objects: Compared[], target: Target, context: SyncContext): Next |
   const strays = isDelivered && !automatic?.selfHeal ? objects.filter(isStray) : []
   // Each of these has been pruned once already, so it goes whether pruning is on or not.
   const revived = objects.filter(({ isRevived }) => isRevived)
-  return heal(revived, { ...usual, prune: true }) ?? heal(strays, usual)
+  return heal(revived, { ...usual, prune: true, mends: true }) ?? heal(strays, usual)
 }
 
 /** What a sync would do with an object that is out of sync. */

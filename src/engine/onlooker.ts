@@ -106,6 +106,7 @@ export class Onlooker {
       entries: new Map(Array.from(record.entries, ([id, entry]) => [id, { ...entry }])),
       holds: { ...record.holds },
       healing: { ...record.healing },
+      pruned: { ...record.pruned },
       save: () => Promise.resolve(),
     }
   }

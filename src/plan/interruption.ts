@@ -15,8 +15,10 @@ export function reasonToStop({ operation, delivery, latest }: InterruptionFacts)
   const { request, target, destination } = operation
   if (!sameJson(destination, delivery.destination)) return 'the destination has changed'
   if (request.trigger === 'manual') return undefined
-  if (!delivery.automatic) return 'automatic sync was switched off'
-  if (request.prune && !delivery.automatic.request.prune) return 'automatic pruning was switched off'
+  if (!request.mends) {
+    if (!delivery.automatic) return 'automatic sync was switched off'
+    if (request.prune && !delivery.automatic.request.prune) return 'automatic pruning was switched off'
+  }
   // A commit that renders the same objects would only start the same sync again.
   const isNewer =
     latest && latest.target.inputs !== target?.inputs && latest.target.rendered !== target?.rendered

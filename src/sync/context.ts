@@ -81,7 +81,7 @@ export interface Wait {
   steps?: StepResult[]
 }
 
-/** For an object whose watch is in trouble. */
+/** For an object that cannot be seen just now. */
 export function waitForNews(ref: ObjectRef, problem: string): Wait {
   return { waitingFor: `news of ${describe(ref)}: ${problem}`, pollMs: 1000 }
 }

@@ -133,8 +133,6 @@ async function takenAlong(
 ): Promise<string | undefined> {
   const { rules } = context.delivery
   if (!isNamespace(live) && !isCrd(live)) return guardedVolume(live, rules.hintsOf(live), occasion.options)
-  const { problem } = context.cluster.discovery
-  if (isNamespace(live) && problem) return `nobody can say what it holds, since ${problem}`
 
   const goesAnyway = (object: KubeObject): boolean => {
     const removal = removalOf(object, occasion, context)
@@ -154,7 +152,12 @@ async function takenAlong(
       ? instancesOf(live, context.cluster)
       : contentsOf(live.metadata.name, context.cluster))
     const others = standingAlone(contents).filter((object) => !goesAnyway(object))
-    return others.length > 0 ? `it still ${isCrd(live) ? 'defines' : 'holds'} ${listed(others)}` : undefined
+    const unknown = isNamespace(live) && context.cluster.discovery.problem
+    const reasons = [
+      others.length > 0 && `it still ${isCrd(live) ? 'defines' : 'holds'} ${listed(others)}`,
+      unknown && `nobody can say all that it holds, since ${unknown}`,
+    ]
+    return reasons.filter(Boolean).join(', and ') || undefined
   } catch (error) {
     if (!(error instanceof Failure)) throw error
     return `nobody can say what it holds, since ${error.message}`

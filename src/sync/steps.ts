@@ -4,7 +4,7 @@ import { Failure } from '../delivery/failure.ts'
 import type { Operation, StepResult } from '../delivery/operation.ts'
 import { healthOf } from '../health/health.ts'
 import { hasStatus } from '../kube/errors.ts'
-import { readFresh } from '../kube/view.ts'
+import { glance } from '../kube/view.ts'
 import { containerImages } from '../manifest/content.ts'
 import { mapsAt } from '../manifest/json.ts'
 import {
@@ -22,6 +22,7 @@ import { applyObject } from './apply.ts'
 import { isWait, type SyncContext, type Wait, waitForNews } from './context.ts'
 import { startHook } from './hooks.ts'
 import { respectIgnored } from './ignored.ts'
+import { leaveAlone } from './left-alone.ts'
 import { type Outcome, said } from './outcome.ts'
 import { prune } from './prune.ts'
 import { explain, ImmutableError, isSchemaError, isTransient } from './refusals.ts'
@@ -62,8 +63,6 @@ async function outcomeOf(step: Step, run: Run, context: SyncContext): Promise<Ou
 
   const { steps: plan, operation } = run
   const { desired } = step
-  // The project can change while a sync waits for an earlier wave.
-  if (desired.fault) throw new Failure(desired.fault)
   const { dryRun } = operation.request
   const found = containerImages(desired.object)
   const images = found.length > 0 ? found : undefined
@@ -71,6 +70,8 @@ async function outcomeOf(step: Step, run: Run, context: SyncContext): Promise<Ou
 
   const wait = await waitForKind(desired, plan, context)
   if (wait) return wait
+  // The project can change while a sync waits for an earlier wave.
+  if (desired.fault) throw new Failure(desired.fault)
   if (step.action === 'hook') {
     const live = await startHook(desired, step.phase, operation, context)
     return isWait(live)
@@ -84,18 +85,18 @@ async function outcomeOf(step: Step, run: Run, context: SyncContext): Promise<Ou
   return { state: 'running', message: said(desired.ref, written.change), uid, images }
 }
 
+type Written = { live: KubeObject; change: string } | Wait
+
 async function write(
   step: Step & { action: 'apply' },
   plan: Step[],
   operation: Operation,
   context: SyncContext,
-): Promise<{ live: KubeObject; change: string } | Wait> {
+): Promise<Written> {
   const { ref, compared } = step
   const { request } = operation
   const { live: before, problem } = context.cluster.look(ref)
-  // Written as if it were new, one that exists would lose what is to be left alone in it.
-  const unseen = problem ?? (compared.live ? undefined : compared.problem)
-  if (unseen && (await readFresh(context.cluster, ref))) return waitForNews(ref, unseen)
+  if (problem || (compared.problem && !compared.live)) return writeUnseen(step, plan, operation, context)
   const options = optionsFor(step.desired, request.options, context)
   const anew = isAlwaysRecreated(step.desired, before, options, context)
 
@@ -109,7 +110,7 @@ async function write(
   if (before && (compared.leftAlone || (isSettled && !isAsked))) return { live: before, change: 'unchanged' }
 
   const desired = await respectIgnored(step.desired, options, context)
-  const again = async (): Promise<{ live: KubeObject; change: string } | Wait> => {
+  const again = async (): Promise<Written> => {
     const live = await recreate(desired, operation, context)
     return isWait(live) ? live : { live, change: before ? 'replaced' : 'created' }
   }
@@ -124,6 +125,29 @@ async function write(
     if (obstacle || !options.force) throw withWayOut(error, obstacle, context)
     return again()
   }
+}
+
+/** Its watch is in trouble. Taken for new, one that exists would lose what is to be left alone in it. */
+async function writeUnseen(
+  step: Step & { action: 'apply' },
+  plan: Step[],
+  operation: Operation,
+  context: SyncContext,
+): Promise<Written> {
+  const { ref, desired } = step
+  const cluster = await glance(context.cluster.client, { discovery: context.cluster.discovery })
+  await cluster.load([ref])
+  const { live, problem } = cluster.look(ref)
+  if (problem) return waitForNews(ref, problem)
+  const afresh = { ...context, cluster }
+  const verdict = live
+    ? ((await leaveAlone(desired, live, afresh)) ?? { state: 'differs' as const })
+    : { state: 'missing' as const }
+  const compared = { ref, hints: desired.hints, desired, live, ...verdict }
+  const written = await write({ ...step, compared }, plan, operation, afresh)
+  // The watch may be back, and behind.
+  if (!isWait(written) && !operation.request.dryRun) context.cluster.absorb(written.live)
+  return written
 }
 
 function autoscalerOf(workload: ObjectRef, plan: Step[]): ObjectRef | undefined {

@@ -163,26 +163,21 @@ test('D17: while a kind cannot be watched its objects are Unknown, not missing, 
   expect((await app.settled()).history).toEqual(history)
 })
 
-test('D17: and a sync creates only those that are absent, and waits to see the rest', async () => {
-  const app = await controller.deliver({ 'a.yaml': AB['a.yaml'] })
+test('D17: and a sync reads each of them, and writes only what differs', async () => {
+  const app = await controller.deliver(AB)
   await app.settled()
   await app.patch(MANUAL)
   const configMaps = /^\/api\/v1\/configmaps$/
   const restore = fault(proxy.fail({ path: configMaps }, 503))
   proxy.expireWatches({ path: configMaps })
   await app.condition('ComparisonError', 'cannot watch configmaps')
-  await app.commit({ ...AB, 'a.yaml': yaml(configMap('a', { key: 'new' })) })
-  const synced = app.sync()
-  await app.waitingFor('cannot watch configmaps')
-  expect([await app.names('ConfigMap'), (await app.live('ConfigMap', 'a')).data]).toEqual([
-    ['a', 'b'],
-    { key: 'value' },
-  ])
+  await app.commit({ 'a.yaml': yaml(configMap('a', { key: 'new' }), configMap('c')) })
+  proxy.forget()
+  expect((await app.sync()).phase).toBe('Succeeded')
+  const written = proxy.seen({ write: true, path: `${app.namespace}/configmaps` })
+  expect(written.map(({ path }) => path.split('/').at(-1)).toSorted()).toEqual(['a', 'c'])
   restore()
-  expect([(await synced).phase, (await app.live('ConfigMap', 'a')).data]).toEqual([
-    'Succeeded',
-    { key: 'new' },
-  ])
+  await app.settled()
 })
 
 test('a dry run that was turned away does not vouch for other objects of its shape', async () => {

@@ -330,6 +330,10 @@ test('an object that a late write brings back after it was pruned is pruned agai
     sync: { status: 'OutOfSync' },
     operationState: { syncResult: { resources: [{ name: 'late', status: 'Pruned' }] } },
   })
+  const ended = everyOne
+    .flatMap(({ logs }) => logs)
+    .filter(({ msg, delivery }) => msg === 'sync ended' && delivery.endsWith(app.name))
+  expect(ended.filter(({ message }) => message.includes('switched off'))).toEqual([])
   expect(await left()).toEqual([['a', 'restored'], undefined])
 })
 
