@@ -5,24 +5,22 @@ import { LimitedWorker } from './limited-worker.ts'
 
 const ECHO = `
 const { parentPort } = require('node:worker_threads')
-parentPort.on('message', (flag) => {
-  Atomics.wait(flag, 0, 0)
+parentPort.on('message', (answers) => {
   parentPort.postMessage('answered')
-  Atomics.store(flag, 0, 2)
+  Atomics.add(answers, 0, 1)
 })
 parentPort.postMessage('ready')`
 
 test('an answer that came in time counts, though the main loop was held up past the limit', async () => {
   const worker = new LimitedWorker(ECHO, () => ({}))
-  const flag = new Int32Array(new SharedArrayBuffer(4)).fill(1)
-  await worker.ask(flag, 20_000)
-  flag[0] = 0
-  const asked = worker.ask(flag, 200)
+  const answers = new Int32Array(new SharedArrayBuffer(4))
+  await worker.ask(answers, 20_000)
   await setImmediate()
-  const limitPassedAt = Date.now() + 250
-  Atomics.store(flag, 0, 1)
-  Atomics.notify(flag, 0)
-  while (Atomics.load(flag, 0) !== 2 || Date.now() < limitPassedAt);
+  const asked = worker.ask(answers, 20)
+  // The question goes out with no turn of the loop, in which the limit could pass first.
+  await new Promise((resolve) => process.nextTick(resolve))
+  const limitPassedAt = Date.now() + 50
+  while (Atomics.load(answers, 0) < 2 || Date.now() < limitPassedAt);
   expect(await asked).toBe('answered')
 })
 
