@@ -32,6 +32,11 @@ export function toFailure(error: unknown): Failure {
   return error instanceof Failure ? error : new Failure(messageOf(error), { cause: error })
 }
 
+/** Node ends its message with the path that it could not use, which is on Lading's own disk. */
+export function messageWithoutPath(error: unknown): string {
+  return messageOf(error).replace(/, \w+ '.*'$/, '')
+}
+
 export function messageOf(error: unknown): string {
   // Node reports a host with several refused addresses as one error with an empty message.
   if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0])

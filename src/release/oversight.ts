@@ -188,7 +188,7 @@ export class Oversight implements Overseer {
 
 /** Puts a revision's objects in the record, and keeps out of it any that has become a hook. */
 export function enter({ objects, hooks }: Wanted, { record: { entries, pruned } }: ReleaseContext): void {
-  for (const { id } of [...objects, ...hooks]) delete pruned?.[id]
+  if (pruned) for (const { id } of [...objects, ...hooks]) delete pruned[id]
   for (const { id } of hooks) entries.delete(id)
   for (const { id, ref, fault } of objects) if (!fault && !entries.has(id)) entries.set(id, { ref })
 }

@@ -14,7 +14,7 @@ import { eventually } from '../support/wait.ts'
 const api = useApi({ flux: true })
 const { controller, as } = api
 const TEAM = uniqueName('team')
-// Not within a test: the Applications are then listed anew, and for that moment the others would find none.
+// Not within a test: the Applications are then listed anew, and for that moment the others would read stale ones.
 beforeAll(() => controller.configure('argocd-cmd-params-cm', { 'application.namespaces': `${TEAM}*` }))
 const OWN = '/api/lading/v1'
 const APPS = '/api/v1/applications'

@@ -1,11 +1,12 @@
 import { RE2JS } from 're2js'
 import { sourceError } from '../../delivery/failure.ts'
 import type { HelmSource, OciSource, Snapshot, Tree } from '../../delivery/source.ts'
-import { highestMatch, isRange, isWholeVersion, parseRange } from '../../manifest/semver.ts'
+import { highestMatch, isRange, isWholeVersion } from '../../manifest/semver.ts'
 import { HttpError } from '../../oci/answer.ts'
 import type { Target } from '../../oci/credentials.ts'
 import type { Manifest } from '../../oci/manifest.ts'
 import { RegistryClient } from '../../oci/registry.ts'
+import { checkRange } from '../range.ts'
 import { accessKey, recall, whileUsed } from '../remembered.ts'
 import { SharedWork } from '../shared-work.ts'
 import { checkCosign } from '../signatures/cosign.ts'
@@ -82,10 +83,7 @@ export class OciRepository {
   }
 
   async #tagInRange({ revision: range, tagFilter }: OciSource, since: number): Promise<string> {
-    if (!parseRange(range))
-      throw sourceError(
-        `${JSON.stringify(range)} is not a range of versions. Write one such as 1.x or >=1.2.0.`,
-      )
+    checkRange(range)
     const filter = tagFilter ? compiled(tagFilter) : undefined
     const tags = (await this.#tags.since(since)).filter((tag) => filter?.matcher(tag).find() ?? true)
     const version = highestMatch(range, tags.map(asVersion).filter(isWholeVersion))

@@ -1,7 +1,7 @@
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import type { LimitFunction } from 'p-limit'
-import { type Failure, messageOf, sourceError } from '../../delivery/failure.ts'
+import { type Failure, messageWithoutPath, sourceError } from '../../delivery/failure.ts'
 import { scrub } from '../../oci/credentials.ts'
 import { withScratch } from '../../system/folders.ts'
 import { gitRequests } from '../../system/measures.ts'
@@ -222,7 +222,6 @@ async function runAgainst(
     })
   } catch (error) {
     options.signal?.throwIfAborted()
-    // Node ends its message with the path that it could not use.
-    return { said: messageOf(error).replace(/, \w+ '.*'$/, '') }
+    return { said: messageWithoutPath(error) }
   }
 }

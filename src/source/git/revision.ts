@@ -6,9 +6,9 @@ import {
   highestMatch,
   isRange,
   isWholeVersion,
-  parseRange,
   parseVersion,
 } from '../../manifest/semver.ts'
+import { checkRange } from '../range.ts'
 import type { Refs, Want } from './refs.ts'
 
 type Revision = Pick<GitSource, 'revision' | 'tagPrefix'>
@@ -58,10 +58,7 @@ export function resolveRevision({ revision, tagPrefix = '' }: Revision, refs: Re
 
 /** The highest tag in a range, of those that are whole versions. */
 export function tagInRange(range: string, refs: Refs, url: string): string {
-  if (!parseRange(range))
-    throw sourceError(
-      `${JSON.stringify(range)} is not a range of versions. Write one such as 1.x or >=1.2.0.`,
-    )
+  checkRange(range)
   const tag = highestMatch(range, refs.namesUnder('refs/tags/').filter(isWholeVersion))
   if (!tag) throw sourceError(noMatch(range, '', refs, url))
   return tag

@@ -1,7 +1,7 @@
 // Checks the signature on a commit or tag, with the programs that Git itself would use.
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { messageOf } from '../../delivery/failure.ts'
+import { messageWithoutPath } from '../../delivery/failure.ts'
 import type { GitSigners } from '../../delivery/source.ts'
 import { withScratch } from '../../system/folders.ts'
 import { run, type RunResult } from '../../system/process.ts'
@@ -46,10 +46,9 @@ export async function signerOf(object: GitObject, { pgp, ssh }: GitSigners): Pro
 }
 
 function whyUnchecked(error: unknown): string {
-  const absent = /cannot start (\S+): .*ENOENT/.exec(messageOf(error))?.[1]
-  if (absent) return `cannot be verified until ${absent} is on the PATH`
-  // Node ends its message with the path that it could not use.
-  return `cannot be verified: ${messageOf(error).replace(/, \w+ '.*'$/, '')}`
+  const said = messageWithoutPath(error)
+  const absent = /cannot start (\S+): .*ENOENT/.exec(said)?.[1]
+  return absent ? `cannot be verified until ${absent} is on the PATH` : `cannot be verified: ${said}`
 }
 
 /** A commit has its signature among its headers, and a tag after its message. */
