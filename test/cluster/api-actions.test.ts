@@ -1,10 +1,12 @@
 import { beforeAll, describe, expect, test } from 'vitest'
+import { REFRESH, REFRESH_TIMESTAMP } from '../../src/dialects/argocd/kinds.ts'
 import { idOf } from '../../src/manifest/object.ts'
 import { Archive } from '../../src/receipt/archive.ts'
 import { receiptIn } from '../../src/receipt/envelope.ts'
 import { useApi } from '../support/api.ts'
 import { createNamespace, uniqueName } from '../support/cluster.ts'
 import { fluxObject } from '../support/flux.ts'
+import { startGitServer } from '../support/git-server.ts'
 import { createRepo } from '../support/git.ts'
 import { argo, chart, configMap, deployment, within, yaml } from '../support/objects.ts'
 import { MANUAL, TestApp } from '../support/test-app.ts'
@@ -50,6 +52,44 @@ function receiptNames(resource, who) {
     )
   })
 }
+
+describe.concurrent('a refresh that is asked for while another is under way brings the newer commit', () => {
+  test.for<[string, (app) => Promise<unknown>]>([
+    [
+      'by the command',
+      async (app) => expect((await controller.cli(['app', 'get', app.name, '--refresh'])).exitCode).toBe(0),
+    ],
+    ["by Lading's route", (app) => ok(as('admin').post(`${own(app)}/refresh`))],
+    ["by Argo CD's route", (app) => ok(as('admin').get(`${APPS}/${app.name}?refresh=normal`))],
+  ])('%s', async ([, ask], { onTestFinished }) => {
+    let listed = Infinity
+    let release
+    const git = await startGitServer({
+      // What follows the listing is the fetch of the commit that it named.
+      intercept: () => git.counts.listings > listed && new Promise((resolve) => (release = resolve)),
+    })
+    onTestFinished(() => git.close())
+    const app = await controller.deliver(maps('a'), ({ repo }) => ({
+      spec: { ...MANUAL.spec, source: { repoURL: git.urlOf(repo) } },
+    }))
+    await app.until({ sync: { status: 'OutOfSync' } })
+    const annotations = async () => (await app.get()).metadata.annotations
+
+    await app.repo.commit(maps('b'))
+    listed = git.counts.listings
+    await app.patch({ metadata: { annotations: { [REFRESH]: 'normal' } } })
+    await eventually(() => expect(release).toBeDefined())
+    const revision = await app.repo.commit(maps('c'))
+    const asked = ask(app)
+    await eventually(async () => expect(await annotations()).toHaveProperty([REFRESH_TIMESTAMP]))
+    listed = Infinity
+    release()
+
+    await asked
+    await eventually(async () => expect(await annotations()).toBeUndefined())
+    expect((await app.status()).sync.revision).toBe(revision)
+  })
+})
 
 describe.concurrent("Lading's routes", () => {
   test('a sync does what was previewed or nothing, and its receipt names the caller', async () => {

@@ -1,12 +1,7 @@
-import { once } from 'node:events'
 import { describe, expect, test } from 'vitest'
-import { start } from '../../src/system/process.ts'
-import { createNamespace } from '../support/cluster.ts'
-import { LADING } from '../support/command.ts'
 import { useController } from '../support/controller.ts'
 import { argo, configMap, deployment, job, secret, yaml } from '../support/objects.ts'
-import { MANUAL, TestApp } from '../support/test-app.ts'
-import { eventually } from '../support/wait.ts'
+import { MANUAL } from '../support/test-app.ts'
 
 const controller = useController()
 const app = (...args) => controller.cli(['app', ...args])
@@ -131,28 +126,4 @@ describe.concurrent('lading app', () => {
     expect(await web.names('ConfigMap')).toEqual([])
     expect(await app('terminate-op', web.name)).toMatchObject(refused('no operation in progress'))
   })
-})
-
-test('get --refresh asks anew after a refresh that was already under way', async () => {
-  // No controller serves this namespace, so the test plays its part.
-  const namespace = await createNamespace('refreshing')
-  const { cluster } = controller
-  const annotations = { 'argocd.argoproj.io/refresh': 'normal' }
-  const manifest = new TestApp(controller, { url: 'https://git.test/a.git' }).manifest({
-    metadata: { name: 'web', namespace, annotations, finalizers: null },
-  })
-  await cluster.create(manifest)
-  const answer = () => cluster.edit('Application', namespace, 'web', { metadata: { annotations: null } })
-
-  const args = [LADING, 'app', 'get', 'web', '--refresh', '-n', namespace, '--kubeconfig', cluster.kubeconfig]
-  const { process: command } = start(process.execPath, args, { env: process.env })
-  const exited = once(command, 'exit')
-  command.stdout.resume()
-  await once(command.stderr, 'data')
-  await answer()
-  await eventually(async () =>
-    expect((await cluster.get('Application', namespace, 'web')).metadata.annotations).toEqual(annotations),
-  )
-  await answer()
-  expect((await exited)[0]).toBe(0)
 })

@@ -5,6 +5,8 @@ import { once } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { countRenderers } from '../../bench/images/renderers.ts'
+import { REFRESH } from '../../src/dialects/argocd/kinds.ts'
+import { askingRefresh, refreshIn } from '../../src/dialects/argocd/refresh.ts'
 import { mergePatch } from '../../src/manifest/json.ts'
 import { start } from '../../src/system/process.ts'
 import { createNamespace, uniqueName } from '../support/cluster.ts'
@@ -187,6 +189,21 @@ describe.concurrent('a pushed tag reaches the cluster', () => {
 })
 
 describe.concurrent('an annotated Application', () => {
+  test('asks for a refresh of its own after a commit, which one that is under way may have missed', async () => {
+    const image = await newImage()
+    await image.push('1.1.0')
+    const waiting = askingRefresh(undefined, 'hard')
+    // Nothing answers the refresh of an Application that is skipped.
+    const annotations = { ...waiting, 'argocd.argoproj.io/skip-reconcile': 'true' }
+    const settings = { 'image-list': image.name, 'write-back-method': 'git' }
+    const app = await deliver(kustomized(image.name), settings, { metadata: { annotations } })
+
+    await event(app, 'ImagesUpdated')
+    const after = (await app.get()).metadata.annotations
+    expect(after[REFRESH]).toBe('hard')
+    expect(refreshIn(after)).not.toBe(refreshIn(waiting))
+  })
+
   test('stops committing an update that keeps being undone', async () => {
     const image = await newImage()
     await image.push('1.1.0')
@@ -201,7 +218,7 @@ describe.concurrent('an annotated Application', () => {
         const { annotations } = (await app.get()).metadata
         expect(await app.repo.git('rev-list', '--count', 'main')).toBe(String(2 * times))
         expect(annotations['lading.dev/image-updates']).toContain(await app.repo.head())
-        expect(annotations['argocd.argoproj.io/refresh']).toBeUndefined()
+        expect(annotations[REFRESH]).toBeUndefined()
       })
       await app.repo.commit({ ...files, 'undone.txt': String(times) })
       await app.refresh()

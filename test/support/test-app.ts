@@ -1,5 +1,6 @@
 // One Application, its repository and its namespace.
 import { expect } from 'vitest'
+import { askingRefresh, type Depth } from '../../src/dialects/argocd/refresh.ts'
 import { mergePatch } from '../../src/manifest/json.ts'
 import { uniqueName } from './cluster.ts'
 import { eventually } from './wait.ts'
@@ -102,8 +103,8 @@ export class TestApp {
   }
 
   /** Resolves once the controller has taken a whole look, so it also proves that something did not happen. */
-  async refresh(depth = 'normal') {
-    await this.patch({ metadata: { annotations: { 'argocd.argoproj.io/refresh': depth } } })
+  async refresh(depth: Depth = 'normal') {
+    await this.patch({ metadata: { annotations: askingRefresh(undefined, depth) } })
     await eventually(async () =>
       expect((await this.get()).metadata.annotations?.['argocd.argoproj.io/refresh']).toBeUndefined(),
     )

@@ -1,5 +1,6 @@
 import { Failure } from '../../delivery/failure.ts'
-import { APPLICATIONS, REFRESH } from '../../dialects/argocd/kinds.ts'
+import { APPLICATIONS } from '../../dialects/argocd/kinds.ts'
+import { askingRefresh, type Depth, depthOf } from '../../dialects/argocd/refresh.ts'
 import type { KubeObject } from '../../manifest/object.ts'
 import { type Session, withSession } from '../session.ts'
 import { type AppFlags, getApp } from './find.ts'
@@ -25,23 +26,16 @@ export function get(name: string, flags: GetFlags): Promise<void> {
 
 async function refreshed(
   before: KubeObject,
-  depth: string,
+  depth: Depth,
   timeoutMs: number,
   session: Session,
 ): Promise<KubeObject> {
-  // One that is under way may have read the source already, and asking again in the same words would be no write.
-  if (before.metadata.annotations?.[REFRESH] === depth) await untilRefreshed(before, timeoutMs, session)
-  const asked = await session.client.patch(APPLICATIONS, before.metadata, {
-    metadata: { annotations: { [REFRESH]: depth } },
-  })
-  return untilRefreshed(asked, timeoutMs, session)
-}
-
-async function untilRefreshed(asked: KubeObject, timeoutMs: number, session: Session): Promise<KubeObject> {
+  const metadata = { annotations: askingRefresh(before, depth) }
+  const asked = await session.client.patch(APPLICATIONS, before.metadata, { metadata })
   const progress = progressOf(asked, () => true)
   const began = Date.now()
   const { verdict, app } = await followApp(asked, timeoutMs, session, (current) => {
-    if (!current?.metadata.annotations?.[REFRESH]) return true
+    if (!depthOf(current)) return true
     if (Date.now() - began > 2000) progress(current)
     return undefined
   })

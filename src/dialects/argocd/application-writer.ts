@@ -10,7 +10,8 @@ import { type AppStatus, isUnderWay, statusOf } from './app-status.ts'
 import { stageOf, withHookFinalizers } from './deletion.ts'
 import { eventsFor } from './events.ts'
 import { fitStatus } from './fit-status.ts'
-import { APPLICATIONS, REFRESH } from './kinds.ts'
+import { APPLICATIONS, REFRESH, REFRESH_TIMESTAMP } from './kinds.ts'
+import { refreshIn } from './refresh.ts'
 import { operationSchema } from './schema.ts'
 
 type PatchStep = { op: 'add' | 'replace'; path: string; value: unknown } | { op: 'remove'; path: string }
@@ -38,7 +39,7 @@ export class ApplicationWriter {
   constructor(app: KubeObject, tools: WriterTools) {
     this.#app = app
     this.#tools = tools
-    this.#refresh = app.metadata.annotations?.[REFRESH]
+    this.#refresh = refreshIn(app.metadata.annotations)
   }
 
   async writeStatus(next: (before: AppStatus, now: number) => AppStatus): Promise<void> {
@@ -47,11 +48,7 @@ export class ApplicationWriter {
       const now = Date.now()
       const before = statusOf(app)
       const after = fitStatus(next(before, now))
-      const refreshed = this.#refresh !== undefined && app.metadata.annotations?.[REFRESH] === this.#refresh
-      const steps = [
-        ...operationSteps(app, before, after),
-        ...(refreshed ? [removal('metadata', 'annotations', REFRESH)] : []),
-      ]
+      const steps = [...operationSteps(app, before, after), ...refreshSteps(app, this.#refresh)]
       if (steps.length === 0 && this.#says(app, after)) return []
       change = { before, after }
       return [...steps, { op: 'add', path: '/status', value: { ...after, reconciledAt: timestamp(now) } }]
@@ -135,6 +132,16 @@ function operationSteps(app: KubeObject, before: AppStatus, after: AppStatus): P
     return wasUnderWay || app.operation ? [] : [{ op: 'add', path: '/operation', value: state.operation }]
   const isOwn = (): boolean => sameJson(decode(operationSchema, app.operation).value ?? {}, state.operation)
   return wasUnderWay && app.operation && isOwn() ? [removal('operation')] : []
+}
+
+function refreshSteps(
+  { metadata: { annotations = {} } }: KubeObject,
+  answered: string | undefined,
+): PatchStep[] {
+  if (answered === undefined || refreshIn(annotations) !== answered) return []
+  return [REFRESH, REFRESH_TIMESTAMP]
+    .filter((key) => key in annotations)
+    .map((key) => removal('metadata', 'annotations', key))
 }
 
 function removal(...path: string[]): PatchStep {

@@ -11,8 +11,9 @@ import { MultiMap } from '../../system/multimap.ts'
 import { sweptAlong } from '../deletion.ts'
 import { ApplicationWriter, type Written } from './application-writer.ts'
 import { accessTo } from './configuration.ts'
-import { APPLICATIONS, HOOK_FINALIZER, isSkipped, REFRESH } from './kinds.ts'
+import { APPLICATIONS, HOOK_FINALIZER, isSkipped } from './kinds.ts'
 import { dependencyNames } from './readiness.ts'
+import { refreshIn } from './refresh.ts'
 import { sweptWithSet } from './sets/controller/ownership.ts'
 import { toFailedStatus, toStatus } from './status.ts'
 import { trackedBy } from './tracking.ts'
@@ -143,11 +144,9 @@ export class ArgoDialect implements Dialect {
 }
 
 function isNewlyAsked(before: KubeObject | undefined, after: KubeObject | undefined): boolean {
-  const requests = (app: KubeObject | undefined): unknown[] => [
-    app?.operation,
-    app?.metadata.annotations?.[REFRESH],
-  ]
-  return requests(after).some(
-    (request, index) => request !== undefined && requests(before)[index] === undefined,
+  const refresh = refreshIn(after?.metadata.annotations)
+  return (
+    (after?.operation !== undefined && before?.operation === undefined) ||
+    (refresh !== undefined && refresh !== refreshIn(before?.metadata.annotations))
   )
 }

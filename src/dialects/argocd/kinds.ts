@@ -5,6 +5,7 @@ export const APPLICATIONS = resource('argoproj.io/v1alpha1', 'Application', 'app
 export const PROJECTS = resource('argoproj.io/v1alpha1', 'AppProject', 'appprojects', true)
 
 export const REFRESH = 'argocd.argoproj.io/refresh'
+export const REFRESH_TIMESTAMP = 'argocd.argoproj.io/refresh-timestamp'
 export const REGENERATE = 'lading.dev/regenerate'
 export const HELM_HOOKS = 'lading.dev/helm-hooks'
 export const HOOK_FINALIZER = 'argocd.argoproj.io/hook-finalizer'

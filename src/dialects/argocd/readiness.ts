@@ -7,7 +7,7 @@ import type { KubeObject } from '../../manifest/object.ts'
 import { decode } from '../decode.ts'
 import { isUnderWay, revisionsIn, statusOf } from './app-status.ts'
 import { listIn } from './hints.ts'
-import { REFRESH } from './kinds.ts'
+import { depthOf } from './refresh.ts'
 import { toInput } from './requests.ts'
 import { type AppSpec, BLANK_SPEC, sourcesOf, specSchema } from './schema.ts'
 
@@ -25,7 +25,7 @@ export function isFresh(app: KubeObject): boolean {
   const { sync } = statusOf(app)
   const compared = specOf({ ...app, spec: { ...sync?.comparedTo, project: '' } })
   const same = sameJson([sourcesOf(spec), spec.destination], [sourcesOf(compared), compared.destination])
-  return sync !== undefined && same && app.metadata.annotations?.[REFRESH] === undefined
+  return sync !== undefined && same && !depthOf(app)
 }
 
 export function applicationHealth(app: KubeObject): Health {

@@ -12,9 +12,10 @@ import { fieldsFor } from './credentials.ts'
 import { toAnswer, toDeletion } from './deletion.ts'
 import { gateProblem, toGate } from './gate.ts'
 import { toInheritance } from './inheritance.ts'
-import { HELM_HOOKS, REFRESH, REGENERATE } from './kinds.ts'
+import { HELM_HOOKS, REGENERATE } from './kinds.ts'
 import { place, specRefusal } from './placement.ts'
 import { cycleThrough, DEPENDS_ON, type FindApplication, toDependencies } from './readiness.ts'
+import { depthOf } from './refresh.ts'
 import { type Manner, toAutomatic, toInput, toRequest } from './requests.ts'
 import { toRules } from './rules.ts'
 import {
@@ -118,8 +119,7 @@ export function translate(
     dependencies: toDependencies(app, find),
     automatic: syncs.automatic,
 
-    refresh:
-      annotations[REFRESH] === undefined ? undefined : annotations[REFRESH] === 'hard' ? 'hard' : 'normal',
+    refresh: depthOf(app),
     release: annotations[REGENERATE]
       ? { token: annotations[REGENERATE], rotate: annotations[REGENERATE].startsWith('rotate') }
       : undefined,

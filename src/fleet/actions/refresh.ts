@@ -1,6 +1,7 @@
 // Has a Delivery's sources asked again.
 import { Refusal } from '../../access/refusal.ts'
-import { APPLICATIONS, isApplication, REFRESH } from '../../dialects/argocd/kinds.ts'
+import { APPLICATIONS, isApplication } from '../../dialects/argocd/kinds.ts'
+import { askingRefresh, depthOf } from '../../dialects/argocd/refresh.ts'
 import { isSuspended } from '../../dialects/flux/conditions.ts'
 import { REQUESTED_AT, SOURCE_KINDS } from '../../dialects/flux/kinds.ts'
 import { recordedChartOf } from '../../dialects/flux/references.ts'
@@ -52,16 +53,9 @@ export async function refreshed(fleet: Fleet, app: KubeObject, hard: boolean): P
   return latest
 }
 
-async function askForRefresh(fleet: Fleet, app: KubeObject, hard: boolean): Promise<KubeObject> {
-  // One that is under way may have read the source already, and asking again in the same words would be no write.
-  await until(fleet, idOf(app), (current) => !depthOf(current), TURN_MS)
-  const depth = hard || depthOf(fleet.resources.get(idOf(app))) === 'hard' ? 'hard' : 'normal'
-  const metadata = { uid: app.metadata.uid, annotations: { [REFRESH]: depth } }
-  return fleet.client.patch(APPLICATIONS, app.metadata, { metadata })
-}
-
-function depthOf(app: KubeObject | undefined): string | undefined {
-  return app?.metadata.annotations?.[REFRESH]
+function askForRefresh(fleet: Fleet, app: KubeObject, hard: boolean): Promise<KubeObject> {
+  const annotations = askingRefresh(app, hard ? 'hard' : 'normal')
+  return fleet.client.patch(APPLICATIONS, app.metadata, { metadata: { uid: app.metadata.uid, annotations } })
 }
 
 /** In the order in which they feed each other: a HelmChart comes after its repository. */

@@ -40,7 +40,7 @@ test('only what is not polled here is annotated, and not while a refresh is unde
   )
   await vi.waitFor(() =>
     expect(written).toEqual({
-      elsewhere: { [REFRESH]: 'normal' },
+      elsewhere: { [REFRESH]: 'normal', [`${REFRESH}-timestamp`]: expect.any(String) },
       previews: { 'argocd.argoproj.io/application-set-refresh': 'true' },
     }),
   )

@@ -3,6 +3,7 @@ import pLimit from 'p-limit'
 import { Refusal } from '../../access/refusal.ts'
 import { messageOf } from '../../delivery/failure.ts'
 import { APPLICATIONS, isApplication, REFRESH } from '../../dialects/argocd/kinds.ts'
+import { askingRefresh } from '../../dialects/argocd/refresh.ts'
 import { APPLICATION_SETS, isApplicationSet, SET_REFRESH } from '../../dialects/argocd/sets/kinds.ts'
 import { isSuspended } from '../../dialects/flux/conditions.ts'
 import { fluxKindOf, GIT_REPOSITORIES, OCI_REPOSITORIES, REQUESTED_AT } from '../../dialects/flux/kinds.ts'
@@ -110,18 +111,26 @@ export class Refresher {
     })
   }
 
-  /** False if it must wait: a refresh that is under way may have read its source already, and then clears the request. */
+  /** False if it must wait for an earlier request, which a stream of webhooks would otherwise never let end. */
   async #annotate(resource: KubeObject): Promise<boolean> {
     const { client, resources, sets, log } = this.#fleet
     const id = idOf(resource)
-    const [kind, key, value, latest] = isApplication(resource)
-      ? ([APPLICATIONS, REFRESH, 'normal', resources.get(id)] as const)
+    const [kind, annotations, waiting] = isApplication(resource)
+      ? ([
+          APPLICATIONS,
+          askingRefresh(undefined),
+          resources.get(id)?.metadata.annotations?.[REFRESH],
+        ] as const)
       : isApplicationSet(resource)
-        ? ([APPLICATION_SETS, SET_REFRESH, 'true', sets.get(resource.metadata)] as const)
-        : ([fluxKindOf(resource), REQUESTED_AT, new Date().toISOString(), undefined] as const)
-    if (latest?.metadata.annotations?.[key] !== undefined) return false
+        ? ([
+            APPLICATION_SETS,
+            { [SET_REFRESH]: 'true' },
+            sets.get(resource.metadata)?.metadata.annotations?.[SET_REFRESH],
+          ] as const)
+        : ([fluxKindOf(resource), { [REQUESTED_AT]: new Date().toISOString() }, undefined] as const)
+    if (waiting !== undefined) return false
     try {
-      if (kind) await client.patch(kind, resource.metadata, { metadata: { annotations: { [key]: value } } })
+      if (kind) await client.patch(kind, resource.metadata, { metadata: { annotations } })
     } catch (error) {
       if (!isAbsent(error, resource.metadata.name))
         log.warn({ resource: id, error: messageOf(error) }, 'cannot ask for a refresh')

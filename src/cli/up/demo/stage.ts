@@ -6,7 +6,8 @@ import { pathToFileURL } from 'node:url'
 import { LOCAL_CLUSTER } from '../../../delivery/delivery.ts'
 import { Failure } from '../../../delivery/failure.ts'
 import { statusOf } from '../../../dialects/argocd/app-status.ts'
-import { APPLICATIONS, CASCADE_FINALIZER, REFRESH } from '../../../dialects/argocd/kinds.ts'
+import { APPLICATIONS, CASCADE_FINALIZER } from '../../../dialects/argocd/kinds.ts'
+import { askingRefresh, type Depth, depthOf } from '../../../dialects/argocd/refresh.ts'
 import type { Fleet } from '../../../fleet/fleet.ts'
 import { groupKindOf, type KubeObject, type ObjectId } from '../../../manifest/object.ts'
 import { pause } from '../../../system/async.ts'
@@ -78,12 +79,16 @@ export class Stage {
   }
 
   /** Resolves once the controller has answered it. */
-  async refresh(name: string, kind: 'normal' | 'hard' = 'normal'): Promise<void> {
+  async refresh(name: string, depth?: Depth): Promise<void> {
     const { client, namespace } = this.fleet
-    await client.patch(APPLICATIONS, { namespace, name }, { metadata: { annotations: { [REFRESH]: kind } } })
+    await client.patch(
+      APPLICATIONS,
+      { namespace, name },
+      { metadata: { annotations: askingRefresh(this.application(name), depth) } },
+    )
     await this.until(`${name} to be refreshed`, async () => {
       const app = await client.get(APPLICATIONS, { namespace, name })
-      return !app?.metadata.annotations?.[REFRESH]
+      return !depthOf(app)
     })
   }
 

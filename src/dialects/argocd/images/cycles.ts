@@ -4,9 +4,10 @@ import { messageOf } from '../../../delivery/failure.ts'
 import type { ImageContext } from '../../../images/updater.ts'
 import { keyOf } from '../../../kube/informer.ts'
 import { digestOf } from '../../../manifest/json.ts'
-import type { KubeObject } from '../../../manifest/object.ts'
+import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import { backoff } from '../../../system/async.ts'
 import { LONGEST_TIMER_MS } from '../../../system/queue.ts'
+import { refreshIn } from '../refresh.ts'
 import type { ArgoWatch } from '../watch.ts'
 import type { ArgoImageOptions } from './dialect.ts'
 import { Ledger } from './ledger.ts'
@@ -39,7 +40,8 @@ export class Cycles {
   readonly #due = new Map<string, 'look' | 'follow'>()
   readonly #busy = new Map<string, 'look' | 'follow'>()
   readonly #following = new Map<string, { step: number; timer?: NodeJS.Timeout }>()
-  readonly #ownRefreshes = new Set<string>()
+  /** By Application: the last refresh that the updater itself asked for. */
+  readonly #ownRefreshes = new Map<string, string | undefined>()
   readonly #justUpdated = new Set<string>()
   readonly #leftBecause = new Map<string, string>()
   /** By Application: the ImageUpdaters that selected it when it was last taken up. */
@@ -84,7 +86,7 @@ export class Cycles {
 
   applicationChanged(key: string, before: KubeObject | undefined, after: KubeObject | undefined): void {
     const news = newsIn(before, after)
-    if (news.has('refresh') && this.#ownRefreshes.delete(key)) news.delete('refresh')
+    if (refreshIn(after?.metadata.annotations) === this.#ownRefreshes.get(key)) news.delete('refresh')
     // A look at every change of the source would fight, as fast as it can, a parent that undoes an update.
     const mayBeCured =
       news.has('source') && !this.#justUpdated.has(key) && after && conditionsOn(after).length > 0
@@ -137,7 +139,8 @@ export class Cycles {
       await watch.ready()
       const updaters = (await this.#options.updaters.list()).map(toImageUpdater)
       const onWrite = (app: KubeObject): void => watch.absorb(app)
-      const onRefresh = (app: KubeObject): void => void this.#ownRefreshes.add(keyOf(app.metadata))
+      const onRefresh = (app: KubeObject, annotations: Labels): void =>
+        void this.#ownRefreshes.set(keyOf(app.metadata), refreshIn(annotations))
       const options = {
         configuration: watch.configuration,
         updaters,

@@ -3,7 +3,7 @@ import type { ImageContext } from '../../../images/updater.ts'
 import type { KubeClient } from '../../../kube/client.ts'
 import { EventRecorder } from '../../../kube/events.ts'
 import { SECRETS } from '../../../kube/resources.ts'
-import type { KubeObject } from '../../../manifest/object.ts'
+import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import type { Log } from '../../../system/log.ts'
 import type { Configuration } from '../configuration.ts'
 import { Destinations } from './destinations.ts'
@@ -19,8 +19,8 @@ export interface ScopeOptions {
   dryRun?: boolean
   signal?: AbortSignal
   onWrite?: (app: KubeObject) => void
-  /** Called before the updater itself asks for a refresh. */
-  onRefresh?: (app: KubeObject) => void
+  /** Called before the updater itself asks for a refresh, with the annotations that it will set. */
+  onRefresh?: (app: KubeObject, annotations: Labels) => void
 }
 
 /** What the Applications that are looked at together share. */

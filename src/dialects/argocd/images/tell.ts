@@ -6,7 +6,7 @@ import { type JsonMap, mergePatch } from '../../../manifest/json.ts'
 import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import { statusOf } from '../app-status.ts'
 import { subjectOf } from '../events.ts'
-import { REFRESH } from '../kinds.ts'
+import { askingRefresh, refreshIn } from '../refresh.ts'
 import { translate } from '../translate.ts'
 import { amend, conditionsOn, type Recorded, recordOf, recordPatch } from './record.ts'
 import { type ImageResult, problemsIn, type Result } from './result.ts'
@@ -39,12 +39,13 @@ export async function tell({ app, images }: Result, scope: Scope): Promise<boole
   const isCommitted = images.some(({ made }) => made?.commit && made.state === 'written')
   const written = await amend(scope.client, app, (latest) => {
     const patch = recordPatch(latest, record, messages, Date.now())
-    if (!isCommitted || latest.metadata.annotations?.[REFRESH]) return patch
-    scope.onRefresh?.(app)
-    return {
-      ...patch,
-      metadata: mergePatch(patch?.metadata, { annotations: { [REFRESH]: 'normal' } }),
-    } as JsonMap
+    if (!isCommitted) return patch
+    const annotations = askingRefresh(latest)
+    // If it takes the place of a request made since this look began, it must cause a look as that one would have.
+    const waiting = refreshIn(latest.metadata.annotations)
+    if (waiting === undefined || waiting === refreshIn(app.metadata.annotations))
+      scope.onRefresh?.(app, annotations)
+    return { ...patch, metadata: mergePatch(patch?.metadata, { annotations }) } as JsonMap
   })
   if (!written) return false
   scope.onWrite?.(written)

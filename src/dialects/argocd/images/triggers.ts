@@ -3,7 +3,7 @@ import { parseDuration } from '../../../manifest/duration.ts'
 import { sameJson } from '../../../manifest/json.ts'
 import type { KubeObject, Labels } from '../../../manifest/object.ts'
 import { revisionsIn, statusOf } from '../app-status.ts'
-import { REFRESH } from '../kinds.ts'
+import { refreshIn } from '../refresh.ts'
 import { ANNOTATION_PREFIX } from './kinds.ts'
 
 export type News = 'configuration' | 'refresh' | 'source' | 'status'
@@ -24,7 +24,7 @@ export function configurationOf({ metadata }: KubeObject): unknown {
 export function newsIn(before: KubeObject | undefined, after: KubeObject | undefined): Set<News> {
   if (!before || !after) return new Set(['configuration'])
   const differs = (part: (app: KubeObject) => unknown): boolean => !sameJson(part(before), part(after))
-  const refresh = (app: KubeObject): string | undefined => app.metadata.annotations?.[REFRESH]
+  const refresh = (app: KubeObject): string | undefined => refreshIn(app.metadata.annotations)
   const news: (News | false)[] = [
     differs(configurationOf) && 'configuration',
     refresh(after) !== undefined && differs(refresh) && 'refresh',

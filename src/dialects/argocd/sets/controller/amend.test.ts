@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest'
 import { mergePatch } from '../../../../manifest/json.ts'
+import { askingRefresh } from '../../refresh.ts'
 import { amend } from './amend.ts'
 
 const app = (patch = {}): any =>
@@ -29,6 +30,7 @@ test.each([
   [{ metadata: { finalizers: ['post-delete-finalizer.argocd.argoproj.io/cleanup'] } }, {}],
   [{}, { metadata: { finalizers: ['pre-delete-finalizer.argocd.argoproj.io'] } }],
   [{ metadata: { annotations: { 'argocd.argoproj.io/refresh': 'hard', 'lading.dev/regenerate': '1' } } }, {}],
+  [{ metadata: { annotations: askingRefresh(undefined) } }, {}],
   [{}, { metadata: { annotations: { 'argocd.argoproj.io/refresh': 'hard' } } }],
 ])('%j is what %j comes to', async (live, wanted) => {
   expect(await amended(live, wanted)).toBeUndefined()

@@ -7,7 +7,7 @@ import { withLiveValues, withoutIgnored } from '../../../../sync/ignored.ts'
 import { DECLINED } from '../../../deletion.ts'
 import { APPROVED, stageOf } from '../../deletion.ts'
 import { LAST_UPDATES } from '../../images/kinds.ts'
-import { REFRESH, REGENERATE } from '../../kinds.ts'
+import { REFRESH, REFRESH_TIMESTAMP, REGENERATE } from '../../kinds.ts'
 import type { SetSpec } from '../schema.ts'
 import type { SetSettings } from './settings.ts'
 
@@ -24,7 +24,7 @@ export interface AmendRules extends Pick<SetSpec, 'preservedFields' | 'ignoreApp
 }
 
 /** Controllers and commands write these on an Application, to ask for something or to remember it. */
-const REQUESTS = [REFRESH, 'argocd.argoproj.io/hydrate']
+const REQUESTS = [REFRESH, REFRESH_TIMESTAMP, 'argocd.argoproj.io/hydrate']
 const MEMOS = ['notified.notifications.argoproj.io', APPROVED, DECLINED, REGENERATE, LAST_UPDATES]
 
 /** The fields whose empty value says something, and those that hold users' own keys. */
