@@ -1,9 +1,11 @@
 // A real `lading serve`, in a namespace of its own on the shared sandbox.
 import { once } from 'node:events'
 import { createInterface } from 'node:readline'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { afterAll, beforeAll } from 'vitest'
 import { CONFIG_MAPS, SECRETS } from '../../src/kube/resources.ts'
 import { start } from '../../src/system/process.ts'
+import { startApiProxy } from './api-proxy.ts'
 import { createNamespace, uniqueName } from './cluster.ts'
 import { lading, LADING } from './command.ts'
 import { NO_AUTHORITIES, TEST_NODE_FLAGS } from './environment.ts'
@@ -28,6 +30,15 @@ export interface ControllerOptions {
   isOptimised?: boolean
 }
 
+const DELAY_MS = Number(process.env.LADING_TEST_API_DELAY_MS ?? 0)
+
+/** A busy API server, on demand: it answers late and out of order, which brings out races. */
+async function startSlowProxy(kubeconfig: string) {
+  const proxy = await startApiProxy({ kubeconfig })
+  proxy.intercept({}, () => sleep(Math.random() * DELAY_MS))
+  return proxy
+}
+
 export class TestController {
   namespace = ''
   cluster: Cluster
@@ -42,7 +53,8 @@ export class TestController {
     this.namespace ||= options.cluster ? 'argocd' : await createNamespace('lading')
     if (options.settings) await this.configure('argocd-cm', options.settings)
 
-    const kubeconfig = options.kubeconfig ?? this.cluster.kubeconfig
+    const slow = options.kubeconfig || !DELAY_MS ? undefined : await startSlowProxy(this.cluster.kubeconfig)
+    const kubeconfig = options.kubeconfig ?? slow?.kubeconfigPath ?? this.cluster.kubeconfig
     const args = [
       'serve',
       '-n',
@@ -60,6 +72,7 @@ export class TestController {
         env: { ...process.env, ...NO_AUTHORITIES, ...options.env },
       },
     ))
+    child.process.once('exit', () => slow?.close())
     const from = this.logs.length
     createInterface({ input: child.process.stderr }).on('line', (line) =>
       this.logs.push(line.startsWith('{') ? JSON.parse(line) : { msg: line }),
