@@ -1,15 +1,17 @@
 import { withMetadata } from '../../src/manifest/object.ts'
-import { type Case, ratio } from '../case.ts'
-import { applicationOf, namesOf, objectsOf } from '../fleet/contents.ts'
+import { type Case, type Figure, ratio, type Scaled } from '../case.ts'
+import { applicationOf, headlessFilesOf, namesOf, objectsOf } from '../fleet/contents.ts'
 import { type FirstSync, firstSync } from '../fleet/first-sync.ts'
 import { prepareFleet } from '../fleet/fleet.ts'
 import type { Item } from '../rig/cluster.ts'
 import { withRig } from '../rig/rig.ts'
 import { step } from '../rig/timing.ts'
-import { apiServerCpuSeconds } from '../rig/writes.ts'
+import { apiServerSeconds } from '../rig/writes.ts'
+
+type Services = 'with addresses' | 'headless'
 
 interface Measured extends FirstSync {
-  apiServerSeconds: number
+  apiServer: { cpu: number; addresses: number }
   peakMib?: number
 }
 
@@ -18,38 +20,47 @@ export const fleet10000: Case = {
   summary: 'The first sync of 10,000 Kustomize applications, and of a tenth as many',
   long: true,
   onlyByName: true,
-  async run(_rig, scaled) {
-    const [few, many] = [scaled(1000), scaled(10_000)]
-    const small = await step(`${few} applications`, measure(few, few))
-    const large = await step(`${many} applications`, measure(many, few))
-    const [cpu, smallCpu] = [large.cpuSeconds?.own, small.cpuSeconds?.own]
-    return [
-      { what: `First sync of ${few}`, value: small.ms / 1000, unit: 's' },
-      { what: `First sync of ${many}`, value: large.ms / 1000, unit: 's' },
-      { what: 'Against a tenth', value: large.ms / small.ms, unit: 'times', bound: { atMost: 12 } },
-      { what: "The controller's processor time", value: cpu, unit: 's' },
-      { what: 'The same, against a tenth', value: ratio(cpu, smallCpu), unit: 'times' },
-      { what: "The API server's processor time", value: large.apiServerSeconds, unit: 's' },
-      {
-        what: 'The same, against a tenth',
-        value: large.apiServerSeconds / small.apiServerSeconds,
-        unit: 'times',
-      },
-      { what: 'Further writes per application', value: large.each.writes },
-      { what: 'The same with a tenth', value: small.each.writes },
-      { what: 'Events per application', value: large.each.events },
-      { what: 'The same with a tenth', value: small.each.events },
-      { what: 'Peak memory, with children', value: large.peakMib, unit: 'MiB', bound: { atMost: 1024 } },
-      { what: 'The same with a tenth', value: small.peakMib, unit: 'MiB' },
-    ]
-  },
+  run: (_rig, scaled) => compareSizes(scaled, 'with addresses'),
+}
+
+export const fleet10000Headless: Case = {
+  name: 'headless-10000',
+  summary: 'The same with headless Services, which spares the API server finding addresses',
+  long: true,
+  onlyByName: true,
+  run: (_rig, scaled) => compareSizes(scaled, 'headless'),
+}
+
+async function compareSizes(scaled: Scaled, services: Services): Promise<Figure[]> {
+  const [few, many] = [scaled(1000), scaled(10_000)]
+  const small = await step(`${few} applications`, measure(few, few, services))
+  const large = await step(`${many} applications`, measure(many, few, services))
+  const [cpu, smallCpu] = [large.cpuSeconds?.own, small.cpuSeconds?.own]
+  return [
+    { what: `First sync of ${few}`, value: small.ms / 1000, unit: 's' },
+    { what: `First sync of ${many}`, value: large.ms / 1000, unit: 's' },
+    { what: 'Against a tenth', value: large.ms / small.ms, unit: 'times', bound: { atMost: 12 } },
+    { what: "The controller's processor time", value: cpu, unit: 's' },
+    { what: 'The same, against a tenth', value: ratio(cpu, smallCpu), unit: 'times' },
+    { what: "The API server's processor time", value: large.apiServer.cpu, unit: 's' },
+    { what: 'The same, against a tenth', value: large.apiServer.cpu / small.apiServer.cpu, unit: 'times' },
+    { what: 'Its time finding addresses for Services', value: large.apiServer.addresses, unit: 's' },
+    { what: 'The same with a tenth', value: small.apiServer.addresses, unit: 's' },
+    { what: 'Further writes per application', value: large.each.writes },
+    { what: 'The same with a tenth', value: small.each.writes },
+    { what: 'Events per application', value: large.each.events },
+    { what: 'The same with a tenth', value: small.each.events },
+    { what: 'Peak memory, with children', value: large.peakMib, unit: 'MiB', bound: { atMost: 1024 } },
+    { what: 'The same with a tenth', value: small.peakMib, unit: 'MiB' },
+  ]
 }
 
 /** Each size has a cluster of its own. */
-function measure(size: number, inNamespace: number): Promise<Measured> {
+function measure(size: number, inNamespace: number, services: Services): Promise<Measured> {
   return withRig(async (rig) => {
     const fleet = await prepareFleet(rig, await rig.cluster(), namesOf(size))
     const { cluster, controller, names, repo } = fleet
+    if (services === 'headless') await repo.commit(headlessFilesOf(names))
     // For each Deployment and Service, Kubernetes' own controllers go through its whole namespace.
     const applications: Item[] = []
     const objects: Item[] = []
@@ -60,9 +71,10 @@ function measure(size: number, inNamespace: number): Promise<Measured> {
       for (const [kind, object] of some.flatMap((name) => objectsOf(name)))
         objects.push([kind, withMetadata(object, { namespace })])
     }
-    const before = await apiServerCpuSeconds(cluster.client)
+    const before = await apiServerSeconds(cluster.client)
     const synced = await firstSync(fleet, applications, objects)
-    const apiServerSeconds = (await apiServerCpuSeconds(cluster.client)) - before
-    return { ...synced, apiServerSeconds, peakMib: controller.usage?.peakMib().total }
+    const after = await apiServerSeconds(cluster.client)
+    const apiServer = { cpu: after.cpu - before.cpu, addresses: after.addresses - before.addresses }
+    return { ...synced, apiServer, peakMib: controller.usage?.peakMib().total }
   })
 }

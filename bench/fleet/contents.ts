@@ -29,7 +29,7 @@ export function objectsOf(name: string, greeting: string = GREETING): Item[] {
   return [
     item(SERVICE_ACCOUNTS, name, {}),
     item(CONFIG_MAPS, name, { data: { greeting } }),
-    item(SERVICES, name, { spec: { selector: { app: name }, ports: [{ port: 80, targetPort: 8080 }] } }),
+    serviceOf(name),
     item(DEPLOYMENTS, name, {
       spec: {
         replicas: 0,
@@ -41,6 +41,12 @@ export function objectsOf(name: string, greeting: string = GREETING): Item[] {
       },
     }),
   ]
+}
+
+function serviceOf(name: string, spec: JsonMap = {}): Item {
+  return item(SERVICES, name, {
+    spec: { selector: { app: name }, ports: [{ port: 80, targetPort: 8080 }], ...spec },
+  })
 }
 
 export function filesOf(name: string, greeting: string = GREETING): Files {
@@ -62,6 +68,12 @@ export function filesOf(name: string, greeting: string = GREETING): Files {
 
 export function filesOfAll(names: string[]): Files {
   return Object.fromEntries(names.flatMap((name) => Object.entries(filesOf(name))))
+}
+
+/** In place of the usual Services, ones for which the API server finds no address. */
+export function headlessFilesOf(names: string[]): Files {
+  const headless = (name: string): string => toYaml(serviceOf(name, { clusterIP: 'None' })[1])
+  return Object.fromEntries(names.map((name) => [`apps/${name}/service.yaml`, headless(name)]))
 }
 
 export function applicationOf(

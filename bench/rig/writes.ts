@@ -54,9 +54,15 @@ export async function writesSince(before: Writes, client: KubeClient): Promise<W
   }
 }
 
-/** Since it started. */
-export async function apiServerCpuSeconds(client: KubeClient): Promise<number> {
-  return Number(/^process_cpu_seconds_total (\S+)$/m.exec(await metricsOf(client))?.[1])
+/** What the API server has spent since it started: of the processor, and on giving Services their addresses. */
+export async function apiServerSeconds(client: KubeClient): Promise<{ cpu: number; addresses: number }> {
+  const metrics = await metricsOf(client)
+  const total = (series: RegExp): number =>
+    [...metrics.matchAll(series)].reduce((sum, [, seconds]) => sum + Number(seconds), 0)
+  return {
+    cpu: total(/^process_cpu_seconds_total (\S+)$/gm),
+    addresses: total(/^kube_apiserver_clusterip_allocator_allocation_duration_seconds_sum\S* (\S+)$/gm),
+  }
 }
 
 async function metricsOf(client: KubeClient): Promise<string> {
