@@ -2,6 +2,7 @@
 import { readFile } from 'node:fs/promises'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { run } from '../../src/system/process.ts'
+import { startApiProxy } from '../support/api-proxy.ts'
 import { useController } from '../support/controller.ts'
 import { setHook } from '../support/courier.ts'
 import { chartFiles, pullSecret, under } from '../support/flux-sources.ts'
@@ -13,7 +14,9 @@ import { startRegistry } from '../support/registry.ts'
 import { eventually } from '../support/wait.ts'
 import { emptyFolder } from '../support/web-server.ts'
 
-const controller = useController({ flux: true })
+const proxy = await startApiProxy()
+afterAll(() => proxy.close())
+const controller = useController({ flux: true, kubeconfig: proxy.kubeconfigPath })
 const LOGIN = { username: 'reader', password: 'open-sesame-123' }
 const AUTHOR = { name: 'Bot', email: 'bot@example.com' }
 const asked: string[] = []
@@ -112,6 +115,27 @@ async function inNamespace(...tags: string[]) {
 }
 
 const withMarker = (object, marker) => yaml(object).replace(/(image: .*)/, `$1 ${marker}`)
+
+test("a policy's new tag wakes its automation, also when the watch is behind the policy's own write", async ({
+  onTestFinished,
+}) => {
+  const here = await inNamespace('1.0.0')
+  const web = deployment('web', { image: `${here.image}:1.0.0`, replicas: 0 })
+  const repo = await here.deliver({ 'live/web.yaml': withMarker(web, here.marker()) })
+  await here.ready('Kustomization', 'apps')
+  await here.automate()
+  await here.ready('ImageUpdateAutomation', 'auto')
+
+  const thaw = proxy.freezeWatches({ path: '/imagepolicies' })
+  onTestFinished(thaw)
+  await here.push('1.1.0')
+  await here.flux('reconcile image repository web')
+  await eventually(async () =>
+    expect((await here.get('ImagePolicy', 'web')).status.latestRef.tag).toBe('1.1.0'),
+  )
+  thaw()
+  await eventually(async () => expect(await repo.git('show', 'main:live/web.yaml')).toContain(':1.1.0'))
+})
 
 describe.concurrent("Flux's image automation", () => {
   test('made by the real flux, it takes a pushed tag to running pods and changes no other byte', async () => {

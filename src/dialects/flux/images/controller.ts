@@ -52,6 +52,8 @@ export async function startImages(context: ImageContext, options: FluxOptions): 
   const deliver = gathering(tools.courier)
   const schedules = new Map<ObjectId, Schedule>()
   const runners = new Map<ObjectId, Runner>()
+  /** Of policies, as automations last heard. The cache can be ahead of that, from the answer to a write. */
+  const gists = new Map<ObjectId, unknown>()
   /** The passes of policies that are under way, each with its namespace. */
   const choosing = new Map<Promise<unknown>, string>()
   const queue = new WorkQueue(share.only(inOrder), (id, error) =>
@@ -128,8 +130,10 @@ export async function startImages(context: ImageContext, options: FluxOptions): 
   }
 
   for (const kind of IMAGE_KINDS) objects.listen(kind, changed)
-  objects.listen(IMAGE_POLICIES, (_id, before, after) => {
-    if (sameJson(gistOf(before), gistOf(after))) return
+  objects.listen(IMAGE_POLICIES, (id, before, after) => {
+    if (sameJson(gists.get(id), after && gistOf(after))) return
+    if (after) gists.set(id, gistOf(after))
+    else gists.delete(id)
     for (const automation of objects.all(IMAGE_AUTOMATIONS))
       if (automation.metadata.namespace === (after ?? before)?.metadata.namespace) queue.add(idOf(automation))
   })
@@ -151,6 +155,6 @@ export async function startImages(context: ImageContext, options: FluxOptions): 
 }
 
 /** What an automation sees of a policy. */
-function gistOf(policy: KubeObject | undefined): unknown {
-  return policy ? [policy.metadata.labels, latestOf(policy), isInDoubt(policy)] : []
+function gistOf(policy: KubeObject): unknown {
+  return [policy.metadata.labels, latestOf(policy), isInDoubt(policy)]
 }
