@@ -60,6 +60,13 @@ export class ApplicationWriter {
       resourceVersion: written.metadata.resourceVersion,
       statusDigest: statusDigest(change.after),
     })
+    // A request that came during the sync has had its wake-up, which went to that sync.
+    if (
+      written.operation &&
+      isUnderWay(change.before.operationState) &&
+      !isUnderWay(change.after.operationState)
+    )
+      this.#tools.onOvertaken()
     const destination = (field: string): string => textAt(written, 'spec', 'destination', field) ?? ''
     const annotations = { 'dest-server': destination('server'), 'dest-namespace': destination('namespace') }
     for (const event of eventsFor(change.before, change.after))
