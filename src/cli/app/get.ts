@@ -35,7 +35,7 @@ async function refreshed(
   const progress = progressOf(asked, () => true)
   const began = Date.now()
   const { verdict, app } = await followApp(asked, timeoutMs, session, (current) => {
-    if (!depthOf(current)) return true
+    if (!current || !depthOf(current)) return true
     if (Date.now() - began > 2000) progress(current)
     return undefined
   })

@@ -53,8 +53,10 @@ export async function refreshed(fleet: Fleet, app: KubeObject, hard: boolean): P
   return latest
 }
 
-function askForRefresh(fleet: Fleet, app: KubeObject, hard: boolean): Promise<KubeObject> {
-  const annotations = askingRefresh(app, hard ? 'hard' : 'normal')
+async function askForRefresh(fleet: Fleet, app: KubeObject, hard: boolean): Promise<KubeObject> {
+  // Requests that each took the place of the last would keep it from ever being seen as refreshed.
+  await until(fleet, idOf(app), (current) => !depthOf(current), TURN_MS)
+  const annotations = askingRefresh(fleet.resources.get(idOf(app)), hard ? 'hard' : 'normal')
   return fleet.client.patch(APPLICATIONS, app.metadata, { metadata: { uid: app.metadata.uid, annotations } })
 }
 

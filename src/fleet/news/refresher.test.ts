@@ -41,9 +41,25 @@ test('only what is not polled here is annotated, and not while a refresh is unde
   await vi.waitFor(() =>
     expect(written).toEqual({
       elsewhere: { [REFRESH]: 'normal', [`${REFRESH}-timestamp`]: expect.any(String) },
-      previews: { 'argocd.argoproj.io/application-set-refresh': 'true' },
+      previews: { 'argocd.argoproj.io/application-set-refresh': expect.stringMatching(/^\d{4}-/) },
     }),
   )
   apps[2].metadata.annotations = {}
   await vi.waitFor(() => expect(written).toHaveProperty('busy'), 10_000)
+})
+
+test('a request that has waited long for an earlier one is made all the same, and leaves that one hard', async () => {
+  vi.useFakeTimers()
+  onTestFinished(() => void vi.useRealTimers())
+  const app = argo('Application', 'busy', {})
+  app.metadata.annotations = { [REFRESH]: 'hard' }
+  const patch = vi.fn()
+  const fleet: any = { client: { patch }, resources: { get: () => app } }
+  new Refresher(fleet, new AbortController().signal).ask([app])
+  await vi.advanceTimersByTimeAsync(30_000)
+  expect(patch).not.toHaveBeenCalled()
+  await vi.advanceTimersByTimeAsync(60_000)
+  expect(patch.mock.calls.map(([, , { metadata }]) => metadata.annotations)).toEqual([
+    { [REFRESH]: 'hard', [`${REFRESH}-timestamp`]: expect.any(String) },
+  ])
 })

@@ -2,8 +2,8 @@
 import pLimit from 'p-limit'
 import { Refusal } from '../../access/refusal.ts'
 import { messageOf } from '../../delivery/failure.ts'
-import { APPLICATIONS, isApplication, REFRESH } from '../../dialects/argocd/kinds.ts'
-import { askingRefresh } from '../../dialects/argocd/refresh.ts'
+import { APPLICATIONS, isApplication } from '../../dialects/argocd/kinds.ts'
+import { askingRefresh, depthOf } from '../../dialects/argocd/refresh.ts'
 import { APPLICATION_SETS, isApplicationSet, SET_REFRESH } from '../../dialects/argocd/sets/kinds.ts'
 import { isSuspended } from '../../dialects/flux/conditions.ts'
 import { fluxKindOf, GIT_REPOSITORIES, OCI_REPOSITORIES, REQUESTED_AT } from '../../dialects/flux/kinds.ts'
@@ -17,7 +17,7 @@ import { Bulletin, type News } from './news.ts'
 /** The first of a burst is acted on at once, and all the rest together after this pause. */
 const TURN_MS = 1000
 const MOST_WAITING = 5000
-/** After that, polling is left to do it. */
+/** How long an earlier request is waited for, which a stream of webhooks would otherwise never let end. */
 const MOST_TURNS = 60
 const WRITES_AT_ONCE = 8
 
@@ -105,36 +105,36 @@ export class Refresher {
     const owed = [...this.#owed]
     this.#owed = new Map()
     await pLimit(WRITES_AT_ONCE).map(owed, async ([id, { resource, turns }]) => {
-      const isDone = this.#signal.aborted || (await this.#annotate(resource))
-      if (!isDone && turns < MOST_TURNS && !this.#owed.has(id))
-        this.#owed.set(id, { resource, turns: turns + 1 })
+      if (this.#signal.aborted) return
+      if (turns === MOST_TURNS || !this.#isAskedAlready(resource)) await this.#annotate(resource)
+      else if (!this.#owed.has(id)) this.#owed.set(id, { resource, turns: turns + 1 })
     })
   }
 
-  /** False if it must wait for an earlier request, which a stream of webhooks would otherwise never let end. */
-  async #annotate(resource: KubeObject): Promise<boolean> {
-    const { client, resources, sets, log } = this.#fleet
+  #isAskedAlready(resource: KubeObject): boolean {
+    const { resources, sets } = this.#fleet
+    if (isApplication(resource)) return depthOf(resources.get(idOf(resource))) !== undefined
+    return (
+      isApplicationSet(resource) &&
+      sets.get(resource.metadata)?.metadata.annotations?.[SET_REFRESH] !== undefined
+    )
+  }
+
+  /** No two requests are alike, so that the end of one that is under way does not clear this one. */
+  async #annotate(resource: KubeObject): Promise<void> {
+    const { client, resources, log } = this.#fleet
     const id = idOf(resource)
-    const [kind, annotations, waiting] = isApplication(resource)
-      ? ([
-          APPLICATIONS,
-          askingRefresh(undefined),
-          resources.get(id)?.metadata.annotations?.[REFRESH],
-        ] as const)
+    const now = new Date().toISOString()
+    const [kind, annotations] = isApplication(resource)
+      ? ([APPLICATIONS, askingRefresh(resources.get(id))] as const)
       : isApplicationSet(resource)
-        ? ([
-            APPLICATION_SETS,
-            { [SET_REFRESH]: 'true' },
-            sets.get(resource.metadata)?.metadata.annotations?.[SET_REFRESH],
-          ] as const)
-        : ([fluxKindOf(resource), { [REQUESTED_AT]: new Date().toISOString() }, undefined] as const)
-    if (waiting !== undefined) return false
+        ? ([APPLICATION_SETS, { [SET_REFRESH]: now }] as const)
+        : ([fluxKindOf(resource), { [REQUESTED_AT]: now }] as const)
     try {
       if (kind) await client.patch(kind, resource.metadata, { metadata: { annotations } })
     } catch (error) {
       if (!isAbsent(error, resource.metadata.name))
         log.warn({ resource: id, error: messageOf(error) }, 'cannot ask for a refresh')
     }
-    return true
   }
 }
