@@ -58,7 +58,7 @@ export async function compare(wanted: Wanted | undefined, context: SyncContext):
   return namespace ? [...judged, namespace] : judged
 }
 
-async function compareDesired(desired: Desired, context: SyncContext): Promise<Compared> {
+export async function compareDesired(desired: Desired, context: SyncContext): Promise<Compared> {
   const { id, ref, hints, fault } = desired
   const { entries } = context.record
   if (fault) return { ref, hints, desired, state: 'invalid', problem: fault }

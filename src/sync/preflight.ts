@@ -4,7 +4,7 @@ import type { Operation, StepResult, SyncOptions } from '../delivery/operation.t
 import type { Discovery } from '../kube/discovery.ts'
 import { hasStatus } from '../kube/errors.ts'
 import { digestOf, isMap, type Json } from '../manifest/json.ts'
-import { groupKindOf, isCrd } from '../manifest/object.ts'
+import { groupKindOf, isCrd, type KubeObject } from '../manifest/object.ts'
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
@@ -31,9 +31,8 @@ export async function preflight(
     const { desired } = step
     const compared = step.action === 'apply' ? step.compared : undefined
     const options = { ...request.options, ...desired.hints.options }
-    const claim = compared?.live && context.delivery.rules.claimOn(compared.live)
-    if (desired.fault) return desired.fault
-    if (options.failOnShared && claim && !claim.ours) return `it is part of ${claim.by} too`
+    const objection = objectionTo(desired, compared?.live, options, context)
+    if (objection) return objection
     // Its schema comes with this sync, or comparing has just put it through a dry run.
     if (arriving.has(groupKindOf(desired.ref)) || (compared?.live && !compared.problem)) return undefined
     return schemaProblem(desired, options, context)
@@ -44,6 +43,17 @@ export async function preflight(
     const message = problems[index]
     return message ? [{ ref, phase, action, state: 'failed', refused: true, message }] : []
   })
+}
+
+/** Why it may not be written, whatever the cluster would say. */
+export function objectionTo(
+  desired: Desired,
+  live: KubeObject | undefined,
+  { failOnShared }: SyncOptions,
+  { delivery }: SyncContext,
+): string | undefined {
+  const claim = live && failOnShared ? delivery.rules.claimOn(live) : undefined
+  return desired.fault ?? (claim && !claim.ours ? `it is part of ${claim.by} too` : undefined)
 }
 
 async function schemaProblem(

@@ -1,12 +1,13 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { DEFAULT_OPTIONS } from '../delivery/operation.ts'
 import { takeStep } from './steps.ts'
 
 const ref = { apiVersion: 'v1', kind: 'ConfigMap', namespace: 'shop', name: 'web' }
 const live = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { namespace: 'shop', name: 'web', uid: 'one' } }
+const rules = { hintsOf: () => ({ options: {} }), claimOn: () => ({ ours: false, by: 'another' }) }
 
 /** In a cluster that has the object, cannot watch it, and takes no write. */
-function take(action, desired) {
+function take(action, desired, peers = {}) {
   const step: any = { action, ref, phase: 'Sync', desired: { ref, object: live, ...desired }, compared: {} }
   const cluster = {
     look: () => ({ problem: 'cannot watch configmaps' }),
@@ -16,7 +17,8 @@ function take(action, desired) {
   }
   const context: any = {
     cluster,
-    delivery: { destination: {}, options: DEFAULT_OPTIONS, rules: { hintsOf: () => ({ options: {} }) } },
+    peers,
+    delivery: { destination: {}, options: DEFAULT_OPTIONS, rules },
     record: { entries: new Map() },
   }
   return takeStep(
@@ -30,7 +32,10 @@ test.each(['apply', 'hook'])(
   'no %s is made of what has been forbidden since the sync began',
   async (action) => {
     const fault = 'the project does not permit it'
-    expect(await take(action, { fault })).toMatchObject({ state: 'failed', message: fault })
+    expect(await take(action, { fault, hints: { options: {} } })).toMatchObject({
+      state: 'failed',
+      message: fault,
+    })
   },
 )
 
@@ -39,4 +44,17 @@ test('what is only to be created is left alone, though no watch shows that it ex
     uid: 'one',
     message: expect.stringContaining('unchanged'),
   })
+})
+
+test("another's object is not taken with FailOnSharedResource, though no watch shows whose it is", async () => {
+  expect(await take('apply', { hints: { options: { failOnShared: true } } })).toMatchObject({
+    state: 'failed',
+    message: 'it is part of another too',
+  })
+})
+
+test('a Delivery that no watch shows is announced all the same, since it may take over what is pruned next', async () => {
+  const peers = { expect: vi.fn() }
+  await take('apply', { hints: { createOnly: true, declaresDelivery: true, options: {} } }, peers)
+  expect(peers.expect).toHaveBeenCalledWith(live)
 })

@@ -19,11 +19,12 @@ import {
 import { kindDefinedBy } from '../plan/desired.ts'
 import type { Step } from '../plan/waves.ts'
 import { applyObject } from './apply.ts'
+import { compareDesired } from './compare.ts'
 import { isWait, type SyncContext, type Wait, waitForNews } from './context.ts'
 import { startHook } from './hooks.ts'
 import { respectIgnored } from './ignored.ts'
-import { leaveAlone } from './left-alone.ts'
 import { type Outcome, said } from './outcome.ts'
+import { objectionTo } from './preflight.ts'
 import { prune } from './prune.ts'
 import { explain, ImmutableError, isSchemaError, isTransient } from './refusals.ts'
 import { replicasOf, scales } from './repairs/autoscaler.ts'
@@ -81,6 +82,7 @@ async function outcomeOf(step: Step, run: Run, context: SyncContext): Promise<Ou
 
   const written = await write(step, plan, operation, context)
   if (isWait(written)) return written
+  if (desired.hints.declaresDelivery) context.peers.expect(written.live)
   const { uid } = written.live.metadata
   return { state: 'running', message: said(desired.ref, written.change), uid, images }
 }
@@ -139,11 +141,15 @@ async function writeUnseen(
   await cluster.load([ref])
   const { live, problem } = cluster.look(ref)
   if (problem) return waitForNews(ref, problem)
+  const objection = objectionTo(
+    desired,
+    live,
+    { ...operation.request.options, ...desired.hints.options },
+    context,
+  )
+  if (objection) throw new Failure(objection)
   const afresh = { ...context, cluster }
-  const verdict = live
-    ? ((await leaveAlone(desired, live, afresh)) ?? { state: 'differs' as const })
-    : { state: 'missing' as const }
-  const compared = { ref, hints: desired.hints, desired, live, ...verdict }
+  const compared = await compareDesired(desired, afresh)
   const written = await write({ ...step, compared }, plan, operation, afresh)
   // The watch may be back, and behind.
   if (!isWait(written) && !operation.request.dryRun) context.cluster.absorb(written.live)

@@ -68,7 +68,7 @@ async function rehearse(wave: Wave, run: Run, context: SyncContext): Promise<Ste
 }
 
 async function send(wave: Wave, run: Run, context: SyncContext): Promise<Wait | undefined> {
-  const { operation, results } = run
+  const { results } = run
   const hasFailed = (step: Step): boolean => results.get(stepKey(step))?.state === 'failed'
   for (const batch of wave) {
     // The Delivery that these may have moved to may be what was refused.
@@ -77,13 +77,6 @@ async function send(wave: Wave, run: Run, context: SyncContext): Promise<Wait | 
     const due = batch.filter((step) => !results.has(stepKey(step)))
     const outcomes = await Promise.all(due.map((step) => takeStep(step, run, context)))
     for (const outcome of outcomes) if (!isWait(outcome)) results.set(stepKey(outcome), outcome)
-    for (const step of operation.request.dryRun ? [] : due) {
-      const live =
-        step.action === 'apply' && step.desired.hints.declaresDelivery
-          ? context.cluster.look(step.ref).live
-          : undefined
-      if (live) context.peers.expect(live)
-    }
     const wait = outcomes.find(isWait)
     if (wait) return wait
   }

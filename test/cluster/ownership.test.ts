@@ -173,7 +173,13 @@ test('D17: and a sync reads each of them, and writes only what differs', async (
   await app.condition('ComparisonError', 'cannot watch configmaps')
   await app.commit({ 'a.yaml': yaml(configMap('a', { key: 'new' }), configMap('c')) })
   proxy.forget()
-  expect((await app.sync()).phase).toBe('Succeeded')
+  const { phase, syncResult } = await app.sync()
+  expect(phase).toBe('Succeeded')
+  expect(syncResult.resources.map(({ message }) => message)).toEqual([
+    'configmap/a configured',
+    'configmap/b unchanged',
+    'configmap/c created',
+  ])
   const written = proxy.seen({ write: true, path: `${app.namespace}/configmaps` })
   expect(written.map(({ path }) => path.split('/').at(-1)).toSorted()).toEqual(['a', 'c'])
   restore()
