@@ -71,6 +71,8 @@ function mend(objects: Compared[], target: Target, context: SyncContext): Next |
   const usual = automatic?.request ?? {
     ...operation.request,
     inputs,
+    // What a person chose for one sync, such as force, was for that one.
+    options: context.delivery.options,
     askedBy: undefined,
     prune: false,
     dryRun: false,
