@@ -320,6 +320,8 @@ test('an object that a late write brings back after it was pruned is pruned agai
   const left = async () => [await app.names('ConfigMap'), await release.get('ConfigMap', 'late')]
   expect(await left()).toEqual([['a'], undefined])
 
+  for (const name of ['restored', 'late'])
+    await eventually(async () => expect(await app.live('ConfigMap', name)).toBeUndefined())
   await cluster.create(configMap('restored', undefined, { labels, annotations }), app.namespace)
   letThrough()
   await eventually(() => expect(proxy.seen(isCreate).map(({ status }) => status)).toEqual([201, 201]))

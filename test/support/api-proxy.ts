@@ -80,6 +80,8 @@ export interface ApiProxyOptions {
   http1Only?: boolean
   /** Such as `/clusters/one`. */
   pathPrefix?: string
+  /** Each event of a watch is held for up to this long. They stay in order. */
+  watchLagMs?: number
 }
 
 interface Watch {
@@ -139,10 +141,16 @@ export async function startApiProxy(options: ApiProxyOptions = {}): Promise<ApiP
     if (!gone.signal.aborted) watches.add(watch)
     response.once('close', () => watches.delete(watch))
     response.flushHeaders()
+    let passedOn = Promise.resolve()
     for await (const line of createInterface({ input: answer })) {
-      watch.undelivered.push(`${line}\n`)
-      deliver()
+      const lag = options.watchLagMs && setTimeout(Math.random() * options.watchLagMs)
+      passedOn = passedOn.then(async () => {
+        await lag
+        watch.undelivered.push(`${line}\n`)
+        deliver()
+      })
     }
+    await passedOn
     return watches.delete(watch) && response.end()
   }
 

@@ -31,10 +31,11 @@ export interface ControllerOptions {
 }
 
 const DELAY_MS = Number(process.env.LADING_TEST_API_DELAY_MS ?? 0)
+const LAG_MS = Number(process.env.LADING_TEST_WATCH_LAG_MS ?? 0)
 
 /** A busy API server, on demand: it answers late and out of order, which brings out races. */
 async function startSlowProxy(kubeconfig: string) {
-  const proxy = await startApiProxy({ kubeconfig })
+  const proxy = await startApiProxy({ kubeconfig, watchLagMs: LAG_MS })
   proxy.intercept({}, () => sleep(Math.random() * DELAY_MS))
   return proxy
 }
@@ -53,7 +54,8 @@ export class TestController {
     this.namespace ||= options.cluster ? 'argocd' : await createNamespace('lading')
     if (options.settings) await this.configure('argocd-cm', options.settings)
 
-    const slow = options.kubeconfig || !DELAY_MS ? undefined : await startSlowProxy(this.cluster.kubeconfig)
+    const slow =
+      options.kubeconfig || !(DELAY_MS || LAG_MS) ? undefined : await startSlowProxy(this.cluster.kubeconfig)
     const kubeconfig = options.kubeconfig ?? slow?.kubeconfigPath ?? this.cluster.kubeconfig
     const args = [
       'serve',
@@ -72,7 +74,7 @@ export class TestController {
         env: { ...process.env, ...NO_AUTHORITIES, ...options.env },
       },
     ))
-    child.process.once('exit', () => slow?.close())
+    child.process.once('exit', () => void slow?.close())
     const from = this.logs.length
     createInterface({ input: child.process.stderr }).on('line', (line) =>
       this.logs.push(line.startsWith('{') ? JSON.parse(line) : { msg: line }),
