@@ -112,7 +112,8 @@ export async function listen(
     throw new Failure(`cannot listen on ${socket}: ${messageOf(cause)}`, { cause })
   })
   return async () => {
-    const closed = once(server.close(), 'close')
+    const closed = once(server, 'close')
+    server.close()
     for (const session of sessions) session.destroy()
     await closed
   }
