@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { uniqueName } from '../support/cluster.ts'
 import { useController } from '../support/controller.ts'
-import { fluxNamespace, fluxObject } from '../support/flux.ts'
+import { fluxNamespace, fluxObject, untilSuspended } from '../support/flux.ts'
 import { createRepo } from '../support/git.ts'
 import { startHelmRepository } from '../support/helm-repository.ts'
 import { claim, configMap, crd, deployment, job, secret, within, yaml } from '../support/objects.ts'
@@ -539,7 +539,7 @@ describe.concurrent('the deletion guards', () => {
     const release = await installed([configMap('web')])
     const { uid } = (await release.get('ConfigMap', 'web')).metadata
     const storageNamespace = await fluxNamespace(controller)
-    await release.edit({ spec: { suspend: true } })
+    await untilSuspended(controller, await release.edit({ spec: { suspend: true } }))
     const { type, data, metadata } = await release.get('Secret', 'sh.helm.release.v1.web.v1')
     const moved = {
       apiVersion: 'v1',

@@ -6,7 +6,7 @@ import { startApiProxy } from '../support/api-proxy.ts'
 import { useController } from '../support/controller.ts'
 import { setHook } from '../support/courier.ts'
 import { chartFiles, pullSecret, under } from '../support/flux-sources.ts'
-import { flux, fluxNamespace, fluxObject, untilReady } from '../support/flux.ts'
+import { flux, fluxNamespace, fluxObject, untilReady, untilSuspended } from '../support/flux.ts'
 import { startGitServer } from '../support/git-server.ts'
 import { createRepo } from '../support/git.ts'
 import { deployment, secret, yaml } from '../support/objects.ts'
@@ -158,6 +158,7 @@ describe.concurrent("Flux's image automation", () => {
     const first = await repo.head()
 
     await here.flux('suspend image update auto')
+    await untilSuspended(controller, await here.get('ImageUpdateAutomation', 'auto'))
     await here.push('1.10.0')
     await here.flux('reconcile image repository web')
     await here.flux('reconcile image policy web')
@@ -457,7 +458,7 @@ test("while Flux's own automation controller runs, its kind is left to it; the u
 
   const edit = (kind, called, spec) => controller.cluster.edit(kind, here.namespace, called, { spec })
   await here.ready('Kustomization', 'apps')
-  await edit('Kustomization', 'apps', { suspend: true })
+  await untilSuspended(controller, await edit('Kustomization', 'apps', { suspend: true }))
   await edit('Deployment', name, { replicas: 0 })
   await here.condition('ImagesRunning', { message: expect.stringContaining('still has 1.0.0') })
 

@@ -7,7 +7,7 @@ import { createLog } from '../../src/system/log.ts'
 import { createNamespace, kubectl, uniqueName } from '../support/cluster.ts'
 import { lading } from '../support/command.ts'
 import { useController } from '../support/controller.ts'
-import { flux, fluxNamespace, fluxObject, untilReady } from '../support/flux.ts'
+import { flux, fluxNamespace, fluxObject, untilReady, untilSuspended } from '../support/flux.ts'
 import {
   claim,
   configMap,
@@ -99,6 +99,7 @@ describe.concurrent('the flux command', () => {
     )
 
     await says('suspend kustomization app')
+    await untilSuspended(controller, await ks.get())
     await ks.delete('ConfigMap', 'b')
     await ks.commit(maps('c'))
     const third = await ks.repo.head()
@@ -806,7 +807,7 @@ describe.concurrent('taking over from Flux', () => {
     expect((await ks.get('ConfigMap', 'a')).data).toEqual({ key: 'value', added: 'yes' })
     expect((await ks.get('Deployment', 'helm-controller')).spec.replicas).toBe(0)
 
-    await ks.edit({ spec: { suspend: true } })
+    await untilSuspended(controller, await ks.edit({ spec: { suspend: true } }))
     expect((await applyAsFlux(configMap('a'))).data).toEqual({ key: 'value' })
   })
 })

@@ -11,7 +11,7 @@ import { choose, heldBy } from '../../src/receipt/find.ts'
 import { verifyReceipts } from '../../src/receipt/verify/verify.ts'
 import { lading } from '../support/command.ts'
 import { useController } from '../support/controller.ts'
-import { fluxObject } from '../support/flux.ts'
+import { fluxObject, untilSuspended } from '../support/flux.ts'
 import { createRepo } from '../support/git.ts'
 import { startHelmRepository } from '../support/helm-repository.ts'
 import { chart, configMap, crd, deployment, job, secret, service, yaml } from '../support/objects.ts'
@@ -159,7 +159,7 @@ describe.concurrent('verify', () => {
     )
     await ks.create({ kubeConfig: { secretRef: { name: 'far' } } })
     await passed(name)
-    await ks.edit({ spec: { suspend: true } })
+    await untilSuspended(controller, await ks.edit({ spec: { suspend: true } }))
     await ks.repo.commit(settings('blue'))
     expect(await verify(name, '--live', '--rerender')).toMatchObject(ALL_PASS)
 

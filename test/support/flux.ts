@@ -3,7 +3,7 @@ import { expect } from 'vitest'
 import { KNOWN_KINDS } from '../../src/dialects/flux/kinds.ts'
 import { scratchFolder } from '../../src/system/folders.ts'
 import { run } from '../../src/system/process.ts'
-import { createNamespace } from './cluster.ts'
+import { createNamespace, uniqueName } from './cluster.ts'
 import { GO_ENV } from './environment.ts'
 import { fluxPath } from './judges.ts'
 import { eventually } from './wait.ts'
@@ -50,4 +50,16 @@ export function untilReady(
     })
     return object
   })
+}
+
+/** Suspension leaves no mark in a status. A watch keeps its order, so it has been seen once a later twin has. */
+export async function untilSuspended({ cluster }, { apiVersion, kind, metadata: { namespace }, spec }) {
+  expect(spec.suspend).toBe(true)
+  const name = uniqueName('twin')
+  await cluster.create({ apiVersion, kind, metadata: { name }, spec }, namespace)
+  await eventually(async () =>
+    expect((await cluster.get(kind, namespace, name)).metadata.finalizers).toBeDefined(),
+  )
+  await cluster.delete(kind, namespace, name)
+  await eventually(async () => expect(await cluster.get(kind, namespace, name)).toBeUndefined())
 }
