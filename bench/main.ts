@@ -13,7 +13,7 @@ import { chart } from './cases/chart.ts'
 import { costs } from './cases/costs.ts'
 import { diff } from './cases/diff.ts'
 import { fleet1000 } from './cases/fleet-1000.ts'
-import { fleet10000, fleet10000Headless } from './cases/fleet-10000.ts'
+import { fleet10000, fleet10000Headless, raw10000 } from './cases/fleet-10000.ts'
 import { fleet } from './cases/fleet.ts'
 import { imageBuilds } from './cases/image-builds.ts'
 import { fluxImages } from './cases/images-flux.ts'
@@ -64,6 +64,7 @@ const CASES: Case[] = [
   replicas,
   fleet10000,
   fleet10000Headless,
+  raw10000,
   soak,
 ]
 

@@ -3,9 +3,9 @@ import { type Case, type Figure, ratio, type Scaled } from '../case.ts'
 import { applicationOf, headlessFilesOf, namesOf, objectsOf } from '../fleet/contents.ts'
 import { type FirstSync, firstSync } from '../fleet/first-sync.ts'
 import { prepareFleet } from '../fleet/fleet.ts'
-import type { Item } from '../rig/cluster.ts'
+import type { BenchCluster, Item } from '../rig/cluster.ts'
 import { withRig } from '../rig/rig.ts'
-import { step } from '../rig/timing.ts'
+import { step, timed } from '../rig/timing.ts'
 import { apiServerSeconds } from '../rig/writes.ts'
 
 type Services = 'with addresses' | 'headless'
@@ -29,6 +29,53 @@ export const fleet10000Headless: Case = {
   long: true,
   onlyByName: true,
   run: (_rig, scaled) => compareSizes(scaled, 'headless'),
+}
+
+export const raw10000: Case = {
+  name: 'raw-10000',
+  summary: 'A raw apply of the objects of both fleets, with no controller',
+  long: true,
+  onlyByName: true,
+  async run(_rig, scaled) {
+    const [few, many] = [scaled(1000), scaled(10_000)]
+    const small = await step(`${few} applications`, timeRaw(few, few))
+    const large = await step(`${many} applications`, timeRaw(many, few))
+    return [
+      { what: `The objects of ${few}`, value: small / 1000, unit: 's' },
+      { what: `The objects of ${many}`, value: large / 1000, unit: 's' },
+      { what: 'Against a tenth', value: large / small, unit: 'times' },
+    ]
+  },
+}
+
+function timeRaw(size: number, inNamespace: number): Promise<number> {
+  return withRig(async (rig) => {
+    const cluster = await rig.cluster()
+    const groups = await spread(namesOf(size), inNamespace, cluster)
+    await cluster.settle()
+    return timed(async () => {
+      for (const { namespace, names } of groups)
+        await cluster.apply(
+          namespace,
+          names.flatMap((name) => objectsOf(name)),
+        )
+    })
+  })
+}
+
+/** For each Deployment and Service, Kubernetes' own controllers go through its whole namespace. */
+async function spread(
+  names: string[],
+  inNamespace: number,
+  cluster: BenchCluster,
+): Promise<{ namespace: string; names: string[] }[]> {
+  const groups = []
+  for (let from = 0; from < names.length; from += inNamespace)
+    groups.push({
+      namespace: await cluster.createNamespace('fleet'),
+      names: names.slice(from, from + inNamespace),
+    })
+  return groups
 }
 
 async function compareSizes(scaled: Scaled, services: Services): Promise<Figure[]> {
@@ -61,12 +108,9 @@ function measure(size: number, inNamespace: number, services: Services): Promise
     const fleet = await prepareFleet(rig, await rig.cluster(), namesOf(size))
     const { cluster, controller, names, repo } = fleet
     if (services === 'headless') await repo.commit(headlessFilesOf(names))
-    // For each Deployment and Service, Kubernetes' own controllers go through its whole namespace.
     const applications: Item[] = []
     const objects: Item[] = []
-    for (let from = 0; from < size; from += inNamespace) {
-      const namespace = await cluster.createNamespace('fleet')
-      const some = names.slice(from, from + inNamespace)
+    for (const { namespace, names: some } of await spread(names, inNamespace, cluster)) {
       applications.push(...some.map((name) => applicationOf(name, repo.url, namespace)))
       for (const [kind, object] of some.flatMap((name) => objectsOf(name)))
         objects.push([kind, withMetadata(object, { namespace })])
