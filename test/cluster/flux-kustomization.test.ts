@@ -580,6 +580,8 @@ describe.concurrent('waiting', () => {
 
   test('healthChecks wait for objects that are not its own, and the echo comes only with the outcome', async () => {
     const ks = await TestKustomization.prepare(controller, maps('a'))
+    // A source that is not there yet would be an outcome too.
+    await untilReady(controller, await ks.get('GitRepository', 'repo'))
     const requested = { annotations: { 'reconcile.fluxcd.io/requestedAt': 'now' } }
     await ks.create(
       { healthChecks: [{ kind: 'Deployment', name: 'web', namespace: ks.namespace }] },
