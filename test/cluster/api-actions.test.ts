@@ -63,10 +63,12 @@ describe.concurrent('a refresh that is asked for while another is under way brin
     ["by Argo CD's route", (app) => ok(as('admin').get(`${APPS}/${app.name}?refresh=normal`))],
   ])('%s', async ([, ask], { onTestFinished }) => {
     let listed = Infinity
+    let isHolding = false
     let release
+    const released = new Promise((resolve) => (release = resolve))
     const git = await startGitServer({
       // What follows the listing is the fetch of the commit that it named.
-      intercept: () => git.counts.listings > listed && new Promise((resolve) => (release = resolve)),
+      intercept: () => (isHolding ||= git.counts.listings > listed) && released,
     })
     onTestFinished(() => git.close())
     const app = await controller.deliver(maps('a'), ({ repo }) => ({
@@ -78,11 +80,10 @@ describe.concurrent('a refresh that is asked for while another is under way brin
     await app.repo.commit(maps('b'))
     listed = git.counts.listings
     await app.patch({ metadata: { annotations: { [REFRESH]: 'normal' } } })
-    await eventually(() => expect(release).toBeDefined())
+    await eventually(() => expect(isHolding).toBe(true))
     const revision = await app.repo.commit(maps('c'))
     const asked = ask(app)
     await eventually(async () => expect(await annotations()).toHaveProperty([REFRESH_TIMESTAMP]))
-    listed = Infinity
     release()
 
     await asked
