@@ -195,8 +195,10 @@ describe('SIGKILL', () => {
     }
     const { calls } = await change((await copy()).dir)
     const reads = ['rev-parse', 'ls-tree', 'cat-file', 'var', 'config', 'log', 'status']
+    // Whether Git is asked to tidy up afterwards depends on the commit's hash.
+    const steps = new Set(calls.filter((call) => !reads.includes(call) && call !== 'gc'))
     const outcomes: boolean[] = []
-    for (const step of new Set(calls.filter((call) => !reads.includes(call)))) {
+    for (const step of steps) {
       const made = await copy()
       expect((await change(made.dir, step)).signal, step).toBe('SIGKILL')
       outcomes.push(await survives(made.dir))
