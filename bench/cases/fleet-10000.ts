@@ -37,15 +37,23 @@ export const raw10000: Case = {
   long: true,
   onlyByName: true,
   async run(_rig, scaled) {
-    const [few, many] = [scaled(1000), scaled(10_000)]
-    const small = await step(`${few} applications`, timeRaw(few, few))
-    const large = await step(`${many} applications`, timeRaw(many, few))
+    const { few, many, small, large } = await atBothSizes(scaled, timeRaw)
     return [
       { what: `The objects of ${few}`, value: small / 1000, unit: 's' },
       { what: `The objects of ${many}`, value: large / 1000, unit: 's' },
       { what: 'Against a tenth', value: large / small, unit: 'times' },
     ]
   },
+}
+
+async function atBothSizes<T>(
+  scaled: Scaled,
+  work: (size: number, inNamespace: number) => Promise<T>,
+): Promise<{ few: number; many: number; small: T; large: T }> {
+  const [few, many] = [scaled(1000), scaled(10_000)]
+  const small = await step(`${few} applications`, work(few, few))
+  const large = await step(`${many} applications`, work(many, few))
+  return { few, many, small, large }
 }
 
 function timeRaw(size: number, inNamespace: number): Promise<number> {
@@ -79,9 +87,9 @@ async function spread(
 }
 
 async function compareSizes(scaled: Scaled, services: Services): Promise<Figure[]> {
-  const [few, many] = [scaled(1000), scaled(10_000)]
-  const small = await step(`${few} applications`, measure(few, few, services))
-  const large = await step(`${many} applications`, measure(many, few, services))
+  const { few, many, small, large } = await atBothSizes(scaled, (size, inNamespace) =>
+    measure(size, inNamespace, services),
+  )
   const [cpu, smallCpu] = [large.cpuSeconds?.own, small.cpuSeconds?.own]
   return [
     { what: `First sync of ${few}`, value: small.ms / 1000, unit: 's' },

@@ -131,8 +131,9 @@ export async function startImages(context: ImageContext, options: FluxOptions): 
 
   for (const kind of IMAGE_KINDS) objects.listen(kind, changed)
   objects.listen(IMAGE_POLICIES, (id, before, after) => {
-    if (sameJson(gists.get(id), after && gistOf(after))) return
-    if (after) gists.set(id, gistOf(after))
+    const gist = after && gistOf(after)
+    if (sameJson(gists.get(id), gist)) return
+    if (after) gists.set(id, gist)
     else gists.delete(id)
     for (const automation of objects.all(IMAGE_AUTOMATIONS))
       if (automation.metadata.namespace === (after ?? before)?.metadata.namespace) queue.add(idOf(automation))
